@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple, TextIO
 
 from piicrf.errors import PiicrfError
@@ -11,10 +10,13 @@ from piicrf.formats.rows import MAX_ROW_CHARACTERS, BadRow, Place, Record, field
 from piicrf.formats.text_files import lines_of
 from piicrf.formats.token_rows import TAG_FIELDS, TOKEN_FIELDS
 
-_TAG = re.compile(r"O|[BIESLU][-_]\S.*", re.IGNORECASE)
+MAX_SENTENCE_LINES = 100_000
+
+_TAG = re.compile(r"O|[BIESLU][-_]\S+( (?!O\b|[BIESLU]-)\S+)*", re.IGNORECASE)  # one tag, whose label may have spaces
 _METADATA = re.compile(r"#\s*([\w. ]+?) = ?(.*)")
-_WORD_NUMBER = re.compile(r"\d+([-.]\d+)?")
-_HEADINGS = {"token", "word", "tag", "label", "ner", "ner_tag", *TOKEN_FIELDS, *TAG_FIELDS}
+_WORD_RANGE = re.compile(r"\d+[-.]\d+")
+_TOKEN_HEADINGS = {"token", "word", "text", *TOKEN_FIELDS}
+_TAG_HEADINGS = {"tag", "label", "ner_tag", *TAG_FIELDS}
 
 
 class Layout(NamedTuple):
@@ -24,12 +26,13 @@ class Layout(NamedTuple):
     token: int
     tag: int
     prefixed: bool
+    sentence: int | None = None  # a column that numbers sentences, in place of blank lines
 
 
-def find_layout(lines: list[str], *, numeric_tags: bool) -> Layout | None:
+def find_layout(lines: list[str], separators: str, *, numeric_tags: bool) -> Layout | None:
     """The first way to split the lines that gives a column of tags."""
     lines = [line for line in lines if line.strip(" \t,;") and not line.startswith(("#", "-DOCSTART-"))]
-    for separator in "\t ,;":
+    for separator in separators:
         table = [cells for line in lines if (cells := _split(line, separator))]
         if not table:
             return None
@@ -41,45 +44,68 @@ def find_layout(lines: list[str], *, numeric_tags: bool) -> Layout | None:
                 found.append((column, any(tag != "O" and _TAG.fullmatch(tag) for tag in tags)))
         if found:
             tag, prefixed = max(found, key=lambda candidate: candidate[1])
-            numbered = tag > 1 and sum(bool(_WORD_NUMBER.fullmatch(cells[0])) for cells in table) > len(table) * 0.7
+            for cells in table[:5]:
+                names = list(map(field_name, cells))
+                if (words := _TOKEN_HEADINGS.intersection(names)) and _TAG_HEADINGS.intersection(names[tag : tag + 1]):
+                    sentence = next((column for column, name in enumerate(names) if name.startswith("sent")), None)
+                    return Layout(separator, min(map(names.index, words)), tag, prefixed, sentence)
+            numbered = tag > 1 and sum(cells[0].isdecimal() for cells in table) > len(table) * 0.7
             return Layout(separator, int(numbered), tag, prefixed)
     return None
 
 
 def read_conll(stream: TextIO, name: str, layout: Layout) -> Iterator[Record]:
     """One token row for each sentence, placed at its first token, or at its first bad line."""
-    tokens: list[str] = []
-    tags: list[str] = []
-    text = None
-    bad: Record | None = None
-    first = size = 0
-    for number, line in enumerate(chain(lines_of(stream, name), [""]), 1):
-        if not line.strip().strip(layout.separator) or line.startswith("-DOCSTART-"):
-            if bad or tokens:
-                yield bad or (Place(name, first), {"tokens": tokens, "ner_tags": tags, "text": text})
-                tokens, tags, text, bad, size = [], [], None, None, 0
-            continue
-        size += len(line)
-        if size > MAX_ROW_CHARACTERS:
-            limit = f"{MAX_ROW_CHARACTERS:,} characters"
-            raise PiicrfError(f"{name}:{number}: a sentence has more than {limit}; put blank lines between sentences")
+    for block in _blocks(stream, name, layout):
+        tokens: list[str] = []
+        tags: list[str] = []
+        text, first = None, 0
+        for number, line, cells in block:
+            has_columns = len(cells) > max(layout.token, layout.tag)
+            token, tag = (cells[layout.token], cells[layout.tag]) if has_columns else ("", "")
+            if metadata := _METADATA.match(line):
+                text = metadata[2] if metadata[1].lower() == "text" else text
+            elif not tokens and field_name(token) in _TOKEN_HEADINGS and field_name(tag) in _TAG_HEADINGS:
+                continue
+            elif layout.token and _WORD_RANGE.fullmatch(cells[0]) and not _TAG.fullmatch(tag):
+                continue  # CoNLL-U writes a contraction whole before its words
+            elif _TAG.fullmatch(tag) or (tag and not layout.prefixed and not line.startswith("# ")):
+                first = first or number
+                tokens.append(token)
+                tags.append(tag)
+            elif not (line.startswith("# ") or (line.startswith("#") and not tokens)):
+                problem = f"column {layout.tag + 1} must hold a tag such as O or B-PER; start a comment with '# '"
+                yield Place(name, number), BadRow(problem)
+                break
+        else:
+            if tokens:
+                yield Place(name, first), {"tokens": tokens, "ner_tags": tags, "text": text}
+
+
+def _blocks(stream: TextIO, name: str, layout: Layout) -> Iterator[list[tuple[int, str, list[str]]]]:
+    """The number, text and cells of each line of each sentence."""
+    block: list[tuple[int, str, list[str]]] = []
+    sentence = ""
+    size = 0
+    for number, line in enumerate(lines_of(stream, name), 1):
         line = line.rstrip("\r\n")
-        if metadata := _METADATA.match(line):
-            text = metadata[2] if metadata[1].lower() == "text" else text
-            continue
         cells = _split(line, layout.separator)
-        token, tag = (cells[layout.token], cells[layout.tag]) if len(cells) > layout.tag else ("", "")
-        if not first and field_name(token) in _HEADINGS and field_name(tag) in _HEADINGS:
-            continue
-        if layout.token and not cells[0].isdecimal() and _WORD_NUMBER.fullmatch(cells[0]):
-            continue  # CoNLL-U repeats the words of a contraction under a range
-        if _TAG.fullmatch(tag) or (tag and not layout.prefixed and not line.startswith("# ")):
-            first = first if tokens else number
-            tokens.append(token)
-            tags.append(tag)
-        elif not (line.startswith("# ") or (line.startswith("#") and not tokens)):
-            problem = f"column {layout.tag + 1} must hold a tag such as O or B-PER; start a comment with '# '"
-            bad = bad or (Place(name, number), BadRow(problem))
+        is_blank = not any(cells) or line.startswith("-DOCSTART-")
+        previous = sentence
+        if layout.sentence is not None and len(cells) > layout.sentence:
+            sentence = cells[layout.sentence] or sentence
+        if block and (is_blank or sentence != previous):
+            yield block
+            block, size = [], 0
+        if not is_blank:
+            block.append((number, line, cells))
+            size += len(line)
+            if size > MAX_ROW_CHARACTERS or len(block) > MAX_SENTENCE_LINES:
+                raise PiicrfError(
+                    f"{name}:{block[0][0]}: the sentence has more than {MAX_SENTENCE_LINES:,} lines or "
+                    f"{MAX_ROW_CHARACTERS:,} characters; put a blank line after each sentence"
+                )
+    yield block
 
 
 def _split(line: str, separator: str) -> list[str]:

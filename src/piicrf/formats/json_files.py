@@ -23,11 +23,14 @@ def looks_like_json(head: str) -> bool:
 
 def read_json(stream: TextIO, name: str, head: str) -> Iterator[Record]:
     """The rows of a JSON or JSON Lines file."""
-    first, second, *_ = [line for line in re.split("[\r\n]", head) if line.strip()] + ["", ""]
-    opening = first.strip()
+    opening = head.lstrip()
+    if opening.startswith("[") or _WRAPPER.match(opening):
+        return _Document(stream, name).rows()
+    lines = filter(str.strip, lines_of(stream, name))
+    first, second = next(lines, "").strip(), next(lines, "")
+    stream.seek(0)
     # The second line counts too, since the first may be a bad row.
-    one_a_line = second.startswith("{") or not opening.startswith("{") or (opening.endswith("}") and not second)
-    if one_a_line and not opening.startswith("[") and not _WRAPPER.match(opening):
+    if first.endswith("}") or second.startswith("{") or not first.startswith("{"):
         return _read_lines(stream, name)
     return _Document(stream, name).rows()
 
@@ -38,7 +41,8 @@ def _read_lines(stream: TextIO, name: str) -> Iterator[Record]:
             try:
                 row = _within_nesting(json.loads(line), line)
             except (ValueError, RecursionError) as error:
-                row = BadRow(_explain(error))
+                is_remark = line.lstrip().startswith(("#", "//", "```"))
+                row = BadRow("JSON has no comments or code fences; remove the line" if is_remark else _explain(error))
             yield Place(name, number), row
 
 
@@ -61,6 +65,15 @@ def _within_nesting(row: Any, written: str) -> Any:
     return BadRow(TOO_DEEP)
 
 
+class _Broken(PiicrfError):
+    def __init__(self, place: Place, problem: str) -> None:
+        super().__init__(place, problem)
+        self.place, self.problem = place, problem
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}"
+
+
 class _Document:
     """Arrays and objects in a sliding buffer. Streaming JSON libraries do not give the line of a row."""
 
@@ -79,7 +92,17 @@ class _Document:
                 yield from self._array()
                 self._expect("}", "the list of rows must be the object's only field")
             else:
-                yield Place(self._name, self._line), self._value()
+                yield self._object()
+
+    def _object(self) -> Record:
+        try:
+            return Place(self._name, self._line), self._value()
+        except _Broken as broken:
+            # A broken file of one task is one bad row. Where more rows may follow, they could not be counted.
+            if self._fill(MAX_ROW_CHARACTERS) or "\n{" in self._buffer:
+                raise
+            self._position = len(self._buffer)
+            return broken.place, BadRow(broken.problem)
 
     def _array(self) -> Iterator[Record]:
         self._advance(self._position + 1)
@@ -139,4 +162,4 @@ class _Document:
         return bool(more)
 
     def _error(self, problem: str) -> PiicrfError:
-        return PiicrfError(f"{self._name}:{self._line}: {problem}")
+        return _Broken(Place(self._name, self._line), problem)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from piicrf.formats.rows import BadRow
+from piicrf.formats.rows import MAX_TEXT_CHARACTERS, BadRow
 from piicrf.spans import Mention
 
 MAX_VALUES = 1_000
 MAX_OCCURRENCES = 200_000
+_MAX_COVERED = 10 * MAX_TEXT_CHARACTERS  # keeps the work on spans linear
 
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces between words; Hangul joins particles to names.
 _UNSPACED = re.compile(
@@ -19,6 +20,7 @@ _UNSPACED = re.compile(
 _WIDTHS: dict[str, Callable[[str], int]] = {
     "UTF-16 units": lambda character: 2 if character > "\uffff" else 1,
     "UTF-8 bytes": lambda character: len(character.encode()),
+    "characters with composed accents": lambda character: not unicodedata.combining(character),
     "characters without carriage returns": lambda character: character != "\r",
 }
 
@@ -53,19 +55,30 @@ def value_of(value: Any) -> str | None:
 
 def to_code_points(text: str, claims: Sequence[Claim], notes: list[str]) -> list[Mention]:
     """The claims' offsets, read in the first unit in which all of them hold their values."""
-    problems = (problem for claim in claims if (problem := _problem(text, *claim)))
-    problem = next(problems, None)
-    if problem is None:
-        return [(start, end) for start, end, _ in claims]
-    # Only a value can show that another unit is meant.
-    if any(claim.value for claim in claims) and (not text.isascii() or "\r" in text):
+    if sum(min(max(end - start, 0), len(text)) for start, end, _ in claims) > _MAX_COVERED:
+        raise BadRow("the spans overlap many times over; keep one for each stretch of text")
+    problem = next((problem for claim in claims if (problem := _problem(text, *claim))), None)
+    # Only a value can show that another unit is meant. Without one, word boundaries are just a hint.
+    has_values = any(claim.value for claim in claims)
+    if (not text.isascii() or "\r" in text) and (problem or (not has_values and _cuts_words(text, claims))):
         for unit, width in _WIDTHS.items():
             index = {offset: position for position, offset in enumerate(accumulate(map(width, text), initial=0))}
             moved = [Claim(index.get(start, -1), index.get(end, -1), value) for start, end, value in claims]
-            if not any(_problem(text, *claim) for claim in moved):
+            if any(_problem(text, *claim) for claim in moved):
+                continue
+            if has_values:
                 notes.append(f"with offsets in {unit}, converted")
                 return [(start, end) for start, end, _ in moved]
-    raise BadRow(problem)
+            if not _cuts_words(text, moved):
+                notes.append(f"whose offsets seem to count {unit}; give each span its value to have them converted")
+                break
+    if problem:
+        raise BadRow(problem)
+    return [(start, end) for start, end, _ in claims]
+
+
+def _cuts_words(text: str, claims: Sequence[Claim]) -> bool:
+    return any(cuts_word(text, start) or cuts_word(text, end) for start, end, _ in claims)
 
 
 def _problem(text: str, start: int, end: int, value: str | None) -> str | None:

@@ -62,11 +62,16 @@ def _read_file(path: Path, source: Source) -> Iterator[Record]:
         lines = re.split("\r\n|\r|\n", head)
         if looks_like_json(head):
             yield from read_json(stream, str(path), head)
-        elif layout := find_layout(lines[:1000], numeric_tags=bool(source.tags)):
+            return
+        header = find_header(lines)
+        has_objects = any(line.startswith('{"') for line in lines[:5])
+        # A table of one token a row can have the same header as one of whole sentences.
+        separators = header.separator if header else "\t ,;"
+        if layout := find_layout(lines[:1000], separators, numeric_tags=bool(source.tags)):
             yield from read_conll(stream, str(path), layout)
-        elif header := find_header(lines):
+        elif header:
             yield from read_csv(stream, str(path), header)
-        elif {".json", ".jsonl", ".ndjson"} & set(path.suffixes) or any(map(looks_like_json, lines[:5])):
+        elif has_objects or {".json", ".jsonl", ".ndjson"} & set(path.suffixes):
             yield from read_json(stream, str(path), head)
         elif {"before", "after"} <= set(re.findall(r"\w+", lines[0].lower())):
             raise PiicrfError(

@@ -35,7 +35,7 @@ def read_span_row(row: dict[str, Any]) -> Draft:
     if unplaced:
         _mark_values(draft, unplaced, offsets)
     for cluster in list_of(row.get("clusters"), "clusters"):
-        draft.clusters.append(to_code_points(draft.text, list(map(_mention, list_of(cluster, "a cluster"))), []))
+        draft.clusters.append([_mention(draft.text, pair) for pair in list_of(cluster, "a cluster")])
     if "coreferences" in row:
         draft.clusters += _coreferences(draft, list_of(row["coreferences"], "coreferences"))
     draft.unmarked = tuple(map(str, list_of(row.get("unmarked"), "unmarked")))
@@ -80,10 +80,13 @@ def _mark_values(draft: Draft, labels_by_value: dict[str, list[str]], taken: lis
         draft.marks += [Mark(*place, label) for place, label in zip(found[value], labels, strict=True)]
 
 
-def _mention(pair: Any) -> Claim:
+def _mention(text: str, pair: Any) -> Mention:
     if not isinstance(pair, list | tuple) or len(pair) != 2:
         raise BadRow("a cluster must be a list of [start, end] pairs")
-    return Claim(offset_of(pair[0]), offset_of(pair[1]), None)
+    start, end = map(offset_of, pair)
+    if not 0 <= start < end <= len(text):
+        raise BadRow(f"mention {start}-{end} is empty or out of range: the text has {len(text)} characters")
+    return start, end
 
 
 def _coreferences(draft: Draft, entries: list[Any]) -> list[list[Mention]]:
