@@ -1,0 +1,110 @@
+"""Reads pattern folders: <language>/<kind>.txt, words/<slot>.txt and words/<language>/<slot>.txt."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from piicrf.errors import PiicrfError
+from piicrf.synth.split import rank, split_of
+from piicrf.synth.syntax import Pattern, parse, slots_in
+
+BUILT_IN = Path(__file__).parent / "patterns"
+ANY_LANGUAGE = ""
+SHAPE = re.compile(r"\{([#%?*]+)\}")
+
+_WORDS = "words"
+_SLOT_NAME = re.compile(r"[A-Za-z][A-Za-z_]{0,63}")
+
+WordLists = dict[tuple[str, str], list[str]]
+
+
+@dataclass(frozen=True)
+class Library:
+    """One split's patterns by language and kind, and the word lists by (language, slot)."""
+
+    patterns: dict[str, dict[str, list[Pattern]]]
+    words: WordLists
+
+
+def load_library(folders: Sequence[Path], split: str, coded_slots: Collection[str]) -> Library:
+    """Check every line of the built-in folder and of `folders`, and keep the split's patterns."""
+    for folder in folders:
+        if not any(folder.glob("*/*.txt")):
+            raise PiicrfError(f"{folder} holds no patterns; give a folder with files such as en/chat.txt")
+    folders = [BUILT_IN, *folders]
+    words = _read_word_lists(folders, coded_slots)
+
+    kinds: dict[tuple[str, str], dict[str, Pattern]] = {}
+    for path in (path for folder in folders for path in _text_files(folder, "*/*.txt")):
+        language = path.parent.name
+        if language != _WORDS:
+            known = {*coded_slots, *(slot for only, slot in words if only in (ANY_LANGUAGE, language))}
+            for number, line in _lines(path):
+                kinds.setdefault((language, path.stem), {})[line] = _checked(line, known, f"{path}:{number}")
+
+    held_out = _held_out(kinds.values())
+    patterns: dict[str, dict[str, list[Pattern]]] = {}
+    for (language, kind), lines in kinds.items():
+        kept = [pattern for line, pattern in lines.items() if (line in held_out) == (split == "validation")]
+        if kept:
+            patterns.setdefault(language, {})[kind] = kept
+    return Library(patterns, words)
+
+
+def _held_out(kinds: Collection[Collection[str]]) -> set[str]:
+    """The lines for validation. A kind of two lines or more gives one at least, and every kind keeps one."""
+    held_out: set[str] = set()
+    for lines in kinds:
+        ranked = sorted(lines, key=rank)[:-1]
+        held_out.update(ranked[:1], (line for line in ranked if split_of(line) == "validation"))
+    return held_out
+
+
+def _checked(line: str, known: Collection[str], place: str) -> Pattern:
+    try:
+        pattern = parse(line)
+    except ValueError as error:
+        raise PiicrfError(f"{place}: {error}") from None
+    for slot in slots_in(pattern):
+        if slot.name not in known:
+            raise PiicrfError(
+                f"{place}: unknown slot {{{slot.name}}}; correct it, list its values in words/{slot.name}.txt, "
+                f"or write {{{{{slot.name}}}}} for literal braces"
+            )
+    return pattern
+
+
+def _read_word_lists(folders: Sequence[Path], coded_slots: Collection[str]) -> WordLists:
+    words: WordLists = {}
+    for folder in folders:
+        for path in _text_files(folder / _WORDS, "*.txt") + _text_files(folder / _WORDS, "*/*.txt"):
+            if not _SLOT_NAME.fullmatch(path.stem) or path.stem == "O":
+                raise PiicrfError(f"{path}: a word list is named after its slot; use letters and underscores, not O")
+            language = ANY_LANGUAGE if path.parent == folder / _WORDS else path.parent.name
+            values = words.setdefault((language, path.stem), [])
+            values += (line.strip() for _, line in _lines(path))
+            if not values:
+                raise PiicrfError(f"{path} is empty; write one value a line, or remove it")
+            is_new_type = path.stem.isupper() and path.stem not in coded_slots
+            if is_new_type and not any(SHAPE.search(value) or split_of(value) == "train" for value in values):
+                raise PiicrfError(f"{path}: all its values are held out for validation; add more")
+    return words
+
+
+def _text_files(folder: Path, glob: str) -> list[Path]:
+    return sorted(path for path in folder.glob(glob) if not path.name.startswith("."))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise PiicrfError(f"cannot read {path}: {error.strerror}") from None
+    for number, raw in enumerate(content.splitlines(), 1):
+        try:
+            line = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise PiicrfError(f"{path}:{number}: not UTF-8; save the file in that encoding") from None
+        if line.strip() and not line.startswith("## note:"):
+            yield number, line

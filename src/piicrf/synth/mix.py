@@ -1,0 +1,92 @@
+"""The mix of texts: every weight is in this file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from piicrf.errors import PiicrfError
+from piicrf.spans import Example
+from piicrf.synth import stdlib
+from piicrf.synth.dice import Dice
+from piicrf.synth.library import load_library
+from piicrf.synth.pieces import Pieces, assemble
+from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
+from piicrf.synth.sources import PatternPool, Sources, word_pieces
+from piicrf.synth.split import SPLITS, split_of
+
+# Shares of word pieces, not of examples. Each name is a method of `Sources`.
+SHARES: dict[str, float] = {
+    "prose": 43,
+    "document": 5,
+    "long_document": 5,
+    "library_code": 6,
+    "library_prose": 6,
+    "other_language": 10,
+    "bare_value": 2,
+    "value_list": 5,
+}
+# How often each pattern of a kind (a file's name) is used, against the other patterns of its language.
+KIND_WEIGHTS: dict[str, float] = {}
+DEFAULT_KIND_WEIGHT = 1.0
+
+
+def generate(
+    *, seed: int = 0, split: str = "train", patterns: Sequence[Path] = (), languages: Sequence[str] = ()
+) -> Iterator[Example]:
+    """An endless stream of examples, the same for the same arguments and versions of Python and Faker.
+
+    `split` is "train" or "validation"; whatever the seeds, they share no pattern and no personal value.
+    `patterns` are further pattern folders, and `languages` restricts the mix. Bad arguments raise at once.
+    """
+    if split not in SPLITS:
+        raise PiicrfError(f"unknown split {split!r}; choose {' or '.join(SPLITS)}")
+    library = load_library(patterns, split, CODED_SLOTS)
+    for language in languages:
+        if language not in library.patterns:
+            raise PiicrfError(
+                f"no {split} patterns in language {language!r}; choose from {', '.join(sorted(library.patterns))}, "
+                "or add some with --patterns"
+            )
+    pools = {
+        language: PatternPool(kinds, {kind: KIND_WEIGHTS.get(kind, DEFAULT_KIND_WEIGHT) for kind in kinds})
+        for language, kinds in library.patterns.items()
+        if not languages or language in languages
+    }
+    foreign = {language: sum(pool.chances.values()) for language, pool in pools.items() if language != "en"}
+    sources = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign)
+    shares = _shares(english="en" in pools, others=len(foreign), chosen=bool(languages))
+    return _stream({getattr(sources, name): share for name, share in shares.items() if share > 0}, split)
+
+
+def _shares(*, english: bool, others: int, chosen: bool) -> dict[str, float]:
+    if not english:
+        return {"other_language": 1}
+    shares = dict(SHARES)
+    if chosen or not others:
+        # A language that was asked for by name counts as much as English prose.
+        shares["other_language"] = shares["prose"] * others
+    if not stdlib.source_files():
+        shares["library_code"] = shares["library_prose"] = 0
+    return shares
+
+
+def _stream(shares: dict[Callable[[], Pieces], float], split: str) -> Iterator[Example]:
+    """Always draw from the source that is furthest behind its share."""
+    progress = dict.fromkeys(shares, 0.0)
+    while True:
+        source = min(progress, key=progress.__getitem__)
+        example = _attempt(source, split)
+        # A failure costs a little too, or a source that always fails would stall the stream.
+        progress[source] += (word_pieces(example.text) if example else 0.1) / shares[source]
+        if example:
+            yield example
+
+
+def _attempt(source: Callable[[], Pieces], split: str) -> Example | None:
+    try:
+        example = assemble(source())
+    except NoValueError:
+        return None
+    # Escaping and whole-word spans can change a value after it was drawn, so the final text has the last word.
+    if example and all(split_of(example.text[span.start : span.end]) == split for span in example.spans):
+        return example
+    return None

@@ -1,0 +1,70 @@
+"""A text under construction is a list of pieces, so that edits never have to move offsets."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from piicrf.spans import Example, Mention, Span
+
+
+class Piece(NamedTuple):
+    """`label` is empty for harmless text. `person` is non-zero on a name or pronoun, and the same for one person."""
+
+    text: str
+    label: str = ""
+    person: int = 0
+
+
+Pieces = list[Piece]
+
+
+def concat(*parts: str | Pieces) -> Pieces:
+    """Strings become harmless pieces."""
+    pieces: Pieces = []
+    for part in parts:
+        pieces += [Piece(part)] if isinstance(part, str) else part
+    return pieces
+
+
+def join(separator: str, parts: Iterable[str | Pieces]) -> Pieces:
+    return concat(*(item for part in parts for item in (separator, part)))[1:]
+
+
+def plain(pieces: Pieces) -> str:
+    return "".join(piece.text for piece in pieces)
+
+
+def assemble(pieces: Pieces) -> Example | None:
+    """The finished example, or None if it is blank or two values share a word."""
+    text = plain(pieces)
+    spans: list[Span] = []
+    mentions: dict[int, list[Mention]] = {}
+    previous = Piece("")
+    offset = 0
+    for piece in pieces:
+        start, offset = offset, offset + len(piece.text)
+        if not (piece.label or piece.person):
+            continue
+        start, end = _whole_words(text, start, offset)
+        if piece.label:
+            if spans and spans[-1].end > start:
+                return None
+            spans.append(Span(start, end, piece.label))
+        if piece.person:
+            cluster = mentions.setdefault(piece.person, [])
+            continues_name = previous.person == piece.person and previous.label == "FIRSTNAME" and piece.label
+            if continues_name and text[cluster[-1][1] : start] in (" ", ". ", "."):
+                start = cluster.pop()[0]
+            cluster.append((start, end))
+        previous = piece
+    if not text.strip():
+        return None
+    return Example(text, tuple(spans), tuple(tuple(cluster) for cluster in mentions.values() if len(cluster) > 1))
+
+
+def _whole_words(text: str, start: int, end: int) -> Mention:
+    """A detector masks whole words, so `{AGE}yo` and the genitive `{FIRSTNAME}s` are labelled whole."""
+    while start > 0 and text[start - 1 : start + 1].isalnum():
+        start -= 1
+    while end < len(text) and text[end - 1 : end + 1].isalnum():
+        end += 1
+    return start, end

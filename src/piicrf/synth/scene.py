@@ -1,0 +1,159 @@
+"""Fills slots. A scene is one text's cast: within it, a personal slot keeps its value."""
+
+import itertools
+from collections.abc import Callable
+
+from piicrf.synth.dice import UPPER, Dice
+from piicrf.synth.library import ANY_LANGUAGE, SHAPE, WordLists
+from piicrf.synth.pieces import Piece, Pieces, concat
+from piicrf.synth.split import split_of
+from piicrf.synth.syntax import Choice, Pattern, Slot
+from piicrf.synth.values import contacts, credentials, dates, names, numbers, places
+from piicrf.synth.values.harmless import HARMLESS
+from piicrf.synth.values.persona import Maker, Persona, draw_home
+
+PERSONAL: dict[str, Maker] = {
+    "SURNAME": names.surname,
+    "FIRSTNAME": names.first_name,
+    "BUILDINGNUM": places.building_number,
+    "DATEOFBIRTH": dates.birth_date,
+    "EMAIL": contacts.email,
+    "PHONENUMBER": contacts.phone_number,
+    "CITY": places.city,
+    "URL": contacts.url,
+    "COMPANYNAME": contacts.company,
+    "STATE": places.state,
+    "ZIP": places.postcode,
+    "STREET": places.street,
+    "COUNTRY": places.country,
+    **{
+        label: numbers.document_number(label)
+        for label in ("SSN", "DRIVERLICENSENUM", "PASSPORTID", "NATIONALID", "IDCARDNUM", "TAXNUM")
+    },
+    "LICENSEPLATENUM": numbers.licence_plate,
+    "PASSWORD": credentials.password,
+    "IBAN": numbers.iban,
+    "AGE": numbers.age,
+    "SECURITYTOKEN": credentials.security_token,
+    "CREDITCARDNUMBER": numbers.card_number,
+    "USERNAME": contacts.user_name,
+}
+_COMPOSITES = ("FULLNAME", "PERSON", "STREETADDRESS", "ADDRESS", "ADDRESSBLOCK")
+_FEMININE = {"he": "she", "him": "her", "his": "her", "He": "She", "His": "Her"}
+CODED_SLOTS = frozenset({*PERSONAL, *_COMPOSITES, *_FEMININE, *HARMLESS})
+
+# How often a slot that has both a maker and a word list takes the list.
+_LIST_SHARE = 0.5
+_MOST_DRAWS = 200
+
+
+class NoValueError(Exception):
+    """A closed set of values has none in this split."""
+
+
+class Stage:
+    """What all the scenes of one stream share."""
+
+    def __init__(self, dice: Dice, words: WordLists, split: str) -> None:
+        self.dice = dice
+        self.words = words
+        self.split = split
+        self.identities = itertools.count(1)
+
+
+class Scene:
+    def __init__(self, stage: Stage, language: str = "en") -> None:
+        self.dice = stage.dice
+        self._stage = stage
+        self._language = language
+        self._cast: dict[int, Persona] = {}
+        self._composites: dict[tuple[str, int], Pieces] = {}
+
+    def fill(self, pattern: Pattern) -> Pieces:
+        pieces: Pieces = []
+        for part in pattern:
+            if isinstance(part, Slot):
+                pieces += self.slot(part.name, part.number)
+            elif isinstance(part, Choice):
+                pieces += self.fill(self.dice.pick(part.options))
+            else:
+                pieces.append(Piece(part))
+        return pieces
+
+    def slot(self, name: str, number: int = 1) -> Pieces:
+        persona = self._persona(number)
+        if name in _FEMININE:
+            return [Piece(_FEMININE[name] if persona.female else name, person=persona.identity)]
+        if name in _COMPOSITES:
+            if (name, number) not in self._composites:
+                self._composites[name, number] = self._composite(name, persona)
+            return list(self._composites[name, number])
+        if name.isupper():
+            return [self._personal(name, persona)]
+        return [Piece(self._draw(name, persona))]
+
+    def _persona(self, number: int) -> Persona:
+        if number not in self._cast:
+            home, identity = draw_home(self.dice, self._language), next(self._stage.identities)
+            self._cast[number] = Persona(self.dice, self._language, home, self.dice.chance(0.5), identity)
+        return self._cast[number]
+
+    def _draw(self, name: str, persona: Persona) -> str:
+        maker = PERSONAL.get(name) or HARMLESS.get(name)
+        listed = self._stage.words.get((self._language, name)) or self._stage.words.get((ANY_LANGUAGE, name), [])
+        if maker and not (listed and self.dice.chance(_LIST_SHARE)):
+            return maker(persona)
+        return SHAPE.sub(lambda shape: self.dice.shape(shape[1]), self.dice.pick(listed))
+
+    def _in_split(self, draw: Callable[[], str]) -> str:
+        for _ in range(_MOST_DRAWS):
+            value = draw()
+            if value and split_of(value) == self._stage.split:
+                return value
+        raise NoValueError
+
+    def _personal(self, label: str, persona: Persona) -> Piece:
+        if label not in persona.values:
+            persona.values[label] = self._in_split(lambda: self._draw(label, persona))
+        return Piece(persona.values[label], label, persona.identity if label in ("FIRSTNAME", "SURNAME") else 0)
+
+    def _composite(self, name: str, persona: Persona) -> Pieces:
+        match name:
+            case "FULLNAME":
+                return self._full_name(persona)
+            case "PERSON":
+                return self._any_name(persona)
+            case "STREETADDRESS":
+                layout = places.street_layout(persona)
+            case _:
+                layout = places.address_layout(persona, "\n" if name == "ADDRESSBLOCK" else ", ")
+        return [self._address_part(part, persona) for part in layout]
+
+    def _address_part(self, part: str, persona: Persona) -> Piece:
+        if part in ("UNIT", "POSTBOX"):
+            maker = places.unit if part == "UNIT" else places.post_box
+            return Piece(self._in_split(lambda: maker(persona)), "BUILDINGNUM")
+        return self._personal(part, persona) if part in PERSONAL else Piece(part)
+
+    def _extra_name(self, persona: Persona, draw: Callable[[], str]) -> Pieces:
+        return [Piece(self._in_split(draw), "FIRSTNAME", persona.identity)]
+
+    def _initial(self, persona: Persona) -> Pieces:
+        return concat(self._extra_name(persona, lambda: self.dice.pick(UPPER)), self.dice.one_of(". ", ". ", " "))
+
+    def _full_name(self, persona: Persona) -> Pieces:
+        middle: Pieces = []
+        if self.dice.chance(0.06):
+            middle = self._initial(persona)
+        elif self.dice.chance(0.04):
+            middle = concat(self._extra_name(persona, lambda: names.given_name(persona)), " ")
+        return concat([self._personal("FIRSTNAME", persona)], " ", middle, [self._personal("SURNAME", persona)])
+
+    def _any_name(self, persona: Persona) -> Pieces:
+        form = self.dice.weighted({"first": 38, "full": 35, "last": 12, "titled": 9, "formal": 4, "initial": 2})
+        if form == "first":
+            return [self._personal("FIRSTNAME", persona)]
+        name = self._full_name(persona) if form in ("full", "formal") else [self._personal("SURNAME", persona)]
+        if form in ("titled", "formal"):
+            return concat(names.title(persona), " ", name)
+        return concat(self._initial(persona), name) if form == "initial" else name

@@ -1,0 +1,145 @@
+"""The kinds of text. Each method of `Sources` writes one text."""
+
+import itertools
+import re
+from collections.abc import Mapping
+
+from piicrf.synth import stdlib
+from piicrf.synth.pieces import Pieces, concat, join, plain
+from piicrf.synth.scene import PERSONAL, Scene, Stage
+from piicrf.synth.split import split_of
+from piicrf.synth.syntax import Pattern
+from piicrf.synth.variation import vary_case, vary_prose
+
+_WORD_PIECE = re.compile(r"[A-Za-z][a-z]{0,6}|[A-Z]{2}|\d{1,2}|\S")
+
+# Values that a reader can tell without a cue, and harmless ones that resemble them.
+_SELF_EVIDENT = {
+    "FULLNAME": 8, "FIRSTNAME": 4, "PERSON": 3, "EMAIL": 4, "PHONENUMBER": 4, "ADDRESS": 3, "ADDRESSBLOCK": 1,
+    "STREETADDRESS": 2, "URL": 2, "COMPANYNAME": 2, "CITY": 2, "COUNTRY": 1, "SSN": 1.5, "IBAN": 1,
+    "CREDITCARDNUMBER": 1.5,
+}  # fmt: skip
+_LOOK_ALIKES = {
+    "Term": 8, "product": 5, "tech": 4, "title": 3, "word": 4, "rareword": 4, "job": 3, "department": 1, "date": 3,
+    "timestamp": 1, "price": 1, "version": 1, "uuid": 0.7, "commit": 0.7, "filename": 2, "path": 1, "classname": 2,
+    "function": 2, "package": 2, "ticket": 1, "sku": 1, "acronym": 2, "nationality": 1, "number": 1, "decimal": 1,
+}  # fmt: skip
+
+
+def word_pieces(text: str) -> int:
+    """Roughly how many tokens a BERT vocabulary needs."""
+    return len(_WORD_PIECE.findall(text))
+
+
+class PatternPool:
+    """One language's patterns. A kind's chance is its weight times its number of patterns."""
+
+    def __init__(self, kinds: Mapping[str, list[Pattern]], weights: Mapping[str, float]) -> None:
+        self.kinds = kinds
+        self.chances = {kind: weights[kind] * len(patterns) for kind, patterns in kinds.items()}
+        self._decks: dict[str, list[Pattern]] = {kind: [] for kind in kinds}
+
+    def deal(self, stage: Stage, kind: str) -> Pattern:
+        """Every pattern of a kind comes once before any comes twice."""
+        if not self._decks[kind]:
+            self._decks[kind] = stage.dice.random.sample(self.kinds[kind], len(self.kinds[kind]))
+        return self._decks[kind].pop()
+
+
+class Sources:
+    def __init__(self, stage: Stage, pools: Mapping[str, PatternPool], foreign: Mapping[str, float]) -> None:
+        """`foreign` weighs the languages other than English."""
+        self._stage = stage
+        self._dice = stage.dice
+        self._pools = pools
+        self._foreign = foreign
+
+    def prose(self, language: str = "en", kind: str = "") -> Pieces:
+        pool = self._pools[language]
+        kind = kind or self._dice.weighted(pool.chances)
+        return vary_prose(self._dice, Scene(self._stage, language).fill(pool.deal(self._stage, kind)), kind)
+
+    def document(self, language: str = "en") -> Pieces:
+        return self._joined(language, self._dice.between(50, 160))
+
+    def long_document(self) -> Pieces:
+        return self._joined(
+            "en", self._dice.between(480, 600) if self._dice.chance(0.6) else self._dice.between(200, 480)
+        )
+
+    def other_language(self) -> Pieces:
+        language = self._dice.weighted(self._foreign)
+        return self.document(language) if self._dice.chance(0.02) else self.prose(language)
+
+    def _joined(self, language: str, length: int) -> Pieces:
+        dice, chances = self._dice, self._pools[language].chances
+        kind = dice.weighted(chances)
+        pieces: Pieces = []
+        while length > 0:
+            part = self.prose(language, kind if dice.chance(0.7) else "")
+            length -= word_pieces(plain(part)) + 1
+            ends_sentence = plain(part).endswith((".", "?", "!"))
+            pieces += concat(part, " " if ends_sentence and dice.chance(0.6) else dice.one_of("\n", "\n\n"))
+        return pieces[:-1]
+
+    def bare_value(self) -> Pieces:
+        slot = self._dice.weighted(_SELF_EVIDENT if self._dice.chance(0.5) else _LOOK_ALIKES)
+        return vary_case(self._dice, Scene(self._stage).slot(slot), 0.12)
+
+    def value_list(self) -> Pieces:
+        """Values with next to nothing between them: of one type, or one person's details, or harmless."""
+        dice, scene = self._dice, Scene(self._stage)
+        count = dice.between(2, 4)
+        match dice.weighted({"one type": 40, "one person": 20, "harmless": 40}):
+            case "one type":
+                slot = dice.weighted(_SELF_EVIDENT)
+                values = [scene.slot(slot, dice.between(1, 9)) for _ in range(count)]
+            case "one person":
+                details = dice.random.sample(["EMAIL", "PHONENUMBER", "CITY", "COMPANYNAME", "job", "date"], count - 1)
+                values = [scene.slot(slot) for slot in ("FULLNAME", *details)]
+            case _:
+                slot = dice.weighted(_LOOK_ALIKES)
+                values = [scene.slot(slot) for _ in range(count)]
+        if dice.chance(0.15):
+            marks = itertools.repeat("- ") if dice.chance(0.5) else (f"{number}. " for number in itertools.count(1))
+            return join("\n", (concat(mark, value) for mark, value in zip(marks, values, strict=False)))
+        return vary_case(dice, join(dice.one_of(", ", ", ", ",", " ", "\n", "; ", " / ", " | ", " and "), values), 0.1)
+
+    def library_code(self) -> Pieces:
+        """Real code, at times with a line of personal data inside."""
+        dice = self._dice
+        lines = stdlib.read_source(dice.pick(stdlib.source_files())).lines
+        start = dice.between(0, len(lines))
+        code = stdlib.code_block(lines[start : start + dice.one_of(1, 2, 3, 4, 6)])
+        if not self._usable(code):
+            return []
+        parts: list[str | Pieces] = [*code.split("\n")]
+        if dice.chance(0.15):
+            parts.insert(dice.between(0, len(parts)), self._personal_code_line())
+        return join("\n", parts)
+
+    def library_prose(self) -> Pieces:
+        """Real technical sentences, at times beside a pattern."""
+        dice = self._dice
+        sentences = stdlib.read_source(dice.pick(stdlib.source_files())).sentences
+        start = dice.between(0, len(sentences))
+        parts = [concat(text) for text in sentences[start : start + dice.one_of(1, 1, 2)] if self._usable(text)]
+        if parts and dice.chance(0.15):
+            aside = self.prose() if dice.chance(0.4) else self._attribution()
+            parts.insert(dice.between(0, len(parts)), aside)
+        return vary_case(dice, join(" ", parts), 0.05)
+
+    def _usable(self, text: str) -> bool:
+        return split_of(text) == self._stage.split and stdlib.is_harmless(text)
+
+    def _attribution(self) -> Pieces:
+        scene = Scene(self._stage)
+        lead = self._dice.one_of("Reported by", "Ask", "Patch from", "Suggested by", "Check with", "Reviewed by", "Per")
+        contact = concat(" <", scene.slot("EMAIL"), ">") if self._dice.chance(0.25) else ""
+        return concat(lead, " ", scene.slot("PERSON"), contact, ".")
+
+    def _personal_code_line(self) -> Pieces:
+        if self._dice.chance(0.4):
+            return concat("# ", self._attribution())
+        slot = self._dice.pick(list(PERSONAL))
+        return concat(slot.lower(), ' = "', Scene(self._stage).slot(slot), '"')

@@ -1,0 +1,19 @@
+"""Which patterns and values belong to the validation split. No seed has a say in it."""
+
+import hashlib
+
+SPLITS = ("train", "validation")
+HELD_OUT_SHARE = 0.08
+# Chosen so that the commonest members of closed sets ("USA", "California", "London") are trained on.
+_SALT = b"0"
+
+
+def rank(text: str) -> float:
+    """A stable number in [0, 1) that ignores letter case."""
+    # Upper case first, so that a dotless i ranks as it would in a text turned to capitals.
+    digest = hashlib.blake2b(text.upper().casefold().encode(), digest_size=4, salt=_SALT).digest()
+    return int.from_bytes(digest) / 2**32
+
+
+def split_of(text: str) -> str:
+    return "validation" if rank(text) < HELD_OUT_SHARE else "train"

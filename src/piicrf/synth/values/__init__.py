@@ -1,0 +1,1 @@
+"""What fills the slots: one maker for each personal type and each harmless slot."""

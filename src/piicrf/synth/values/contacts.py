@@ -1,0 +1,127 @@
+"""Companies, and the ways to reach someone: user names, e-mail addresses, URLs and phone numbers."""
+
+from piicrf.synth.dice import ALPHANUMERIC, Dice
+from piicrf.synth.values.harmless import ordinary_word
+from piicrf.synth.values.names import account_name, plain_surname, slug
+from piicrf.synth.values.persona import Persona
+
+_LEGAL_FORMS = (
+    "Inc", "Inc.", "LLC", "LLC", "Ltd", "Ltd.", "Limited", "Corp.", "Corporation", "Co.", "& Co.", "LLP", "plc",
+    "GmbH", "AG", "S.A.", "B.V.", "Pty Ltd", "Group",
+)  # fmt: skip
+_BRAND_STARTS = (
+    "Acu", "Alta", "Ambi", "Ar", "Bio", "Bri", "Cala", "Cor", "Dyna", "Ever", "Fin", "Geo", "Hel", "Inno", "Kin",
+    "Lumi", "Medi", "Nex", "Nova", "Omni", "Opti", "Pro", "Quan", "Sola", "Syn", "Tela", "Tri", "Ver", "Vita", "Zen",
+)  # fmt: skip
+_BRAND_ENDS = (
+    "tech", "corp", "dyne", "gen", "via", "tra", "lytics", "core", "soft", "net", "wave", "care", "point", "works",
+    "tis", "ron", "Link", "Pay", "ora", "vex", "med", "Com",
+)  # fmt: skip
+_MAIL_HOSTS = (
+    "gmail.com", "gmail.com", "gmail.com", "yahoo.com", "hotmail.com", "outlook.com", "icloud.com", "aol.com",
+    "proton.me", "gmx.de", "web.de", "orange.fr", "yahoo.co.uk", "live.nl", "comcast.net", "mail.ru", "example.com",
+)  # fmt: skip
+_ENDINGS = ("com", "com", "com", "com", "org", "net", "io", "co.uk", "de", "fr", "edu", "gov", "dev", "nl", "dk", "es")
+_PROFILES = (
+    "linkedin.com/in/", "github.com/", "twitter.com/", "facebook.com/", "instagram.com/", "medium.com/@", "t.me/",
+)  # fmt: skip
+_PHONE_SHAPES = (
+    "(%##) ###-####", "(%##) ###-####", "%##-###-####", "%##-###-####", "%##.###.####", "%## ### ####", "%##-####",
+    "+1 %## ### ####", "+1 (%##) ###-####", "+1%#########", "1-800-###-####", "%#########", "+44 7### ######",
+    "07### ######", "+%# ## ### ####", "+%# % ## ## ## ##", "0%# ### ## ##", "+91 %#### #####", "00%# ### ######",
+    "%##/###-####", "## ## ## ##", "0%-########", "(0%) #### ####",
+)  # fmt: skip
+
+
+def _brand(dice: Dice) -> str:
+    if dice.chance(0.5):
+        return dice.pick(_BRAND_STARTS) + dice.pick(_BRAND_ENDS)
+    return dice.word("brand_words")
+
+
+def company(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.5):
+        return dice.fake("en_US" if persona.language == "en" else persona.home, "company")
+    trade = dice.word("trades")
+    match dice.weighted({"trade": 36, "family": 18, "brand": 12, "known": 18, "partners": 5, "initials": 5, "home": 6}):
+        case "trade":
+            name = f"{_brand(dice)} {trade}"
+        case "family":
+            name = f"{plain_surname(dice)}{dice.one_of('', '', chr(39) + 's')} {trade}"
+        case "brand":
+            name = dice.pick(_BRAND_STARTS) + dice.pick(_BRAND_ENDS)
+        case "partners":
+            name = f"{plain_surname(dice)} & {plain_surname(dice)}"
+        case "initials":
+            name = f"{dice.shape('???', '??', '?&?')} {trade}"
+        case "known":
+            return dice.word("companies")
+        case _:
+            return dice.fake(persona.home, "company")
+    return f"{name}{dice.one_of(' ', ' ', ' ', ', ')}{dice.pick(_LEGAL_FORMS)}" if dice.chance(0.28) else name
+
+
+def user_name(persona: Persona) -> str:
+    dice = persona.dice
+    match dice.weighted({"faker": 40, "name": 35, "alias": 25}):
+        case "faker":
+            return dice.fake("en_US", "user_name")
+        case "name":
+            return account_name(persona)
+    words = [
+        slug(dice.word("alias_words")),
+        slug(dice.word("alias_words") if dice.chance(0.6) else plain_surname(dice)),
+    ]
+    alias = "".join(map(str.title, words)) if dice.chance(0.45) else dice.one_of("_", "").join(words)
+    return alias + dice.shape("", "", "%#", "%##", "_##", "20##", "_x")
+
+
+def _domain(dice: Dice) -> str:
+    name = slug(dice.one_of(_brand(dice), plain_surname(dice))) or "example"
+    if dice.chance(0.35):
+        name += dice.one_of("", "-") + slug(dice.word("trades").split()[-1])
+    return f"{name}.{dice.pick(_ENDINGS)}"
+
+
+def email(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.35):
+        return dice.fake("en_US", "email", safe=dice.chance(0.6))
+    if dice.chance(0.07):
+        return f"{dice.one_of('info', 'support', 'billing', 'hr', 'sales', 'admin', 'no-reply')}@{_domain(dice)}"
+    local = account_name(persona) if dice.chance(0.85) else user_name(persona)
+    tag = f"+{slug(ordinary_word(dice))}" if dice.chance(0.03) else ""
+    host = dice.pick(_MAIL_HOSTS) if dice.chance(0.5) else _domain(dice)
+    if dice.chance(0.02):
+        return f"{local}{dice.one_of(' at ', ' [at] ', '(at)')}{host.replace('.', dice.one_of(' dot ', '.'))}"
+    return f"{local}{tag}@{host}"
+
+
+def url(persona: Persona) -> str:
+    dice = persona.dice
+    word = slug(ordinary_word(dice))
+    match dice.weighted({"faker": 35, "path": 35, "bare": 14, "profile": 11, "short": 5}):
+        case "faker":
+            return dice.fake("en_US", "url")
+        case "bare":
+            return dice.one_of("www.", "www.", "") + _domain(dice)
+        case "profile":
+            return dice.one_of("https://", "https://www.", "") + dice.pick(_PROFILES) + account_name(persona)
+        case "short":
+            host = dice.one_of("https://t.co/", "http://bit.ly/", "https://youtu.be/")
+            return host + dice.string(ALPHANUMERIC, dice.between(6, 10))
+    start = dice.one_of("https://", "https://", "https://www.", "http://", "http://www.", "www.", "https://portal.")
+    other, number = slug(ordinary_word(dice)), dice.between(1, 9999)
+    tail = dice.one_of(
+        "", "", "/", f"/{other}", f"-{other}", f"/{number}", ".html", f"/{other}.pdf", f"?id={number}",
+        f"?q={other}&page=2", f"#{other}", f"/{other}_{number}.php",
+    )  # fmt: skip
+    return f"{start}{_domain(dice)}/{word}{tail}"
+
+
+def phone_number(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.62):
+        return dice.fake(persona.home, "phone_number")
+    return dice.shape(*_PHONE_SHAPES) + (dice.shape(" ext. %##", " x%#", " ext %###") if dice.chance(0.05) else "")

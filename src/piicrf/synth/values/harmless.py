@@ -1,0 +1,176 @@
+"""Harmless values that are computed. Those that are only listed are in patterns/words/."""
+
+import importlib
+import re
+import sys
+import uuid
+from functools import cache
+
+from piicrf.synth.dice import HEX, Dice
+from piicrf.synth.stdlib import defined_names
+from piicrf.synth.values import dates
+from piicrf.synth.values.persona import Maker, Persona
+
+_TEXT_LOCALES = {"de": "de_DE", "fr": "fr_FR", "es": "es_ES", "nl": "nl_NL", "da": "da_DK"}
+_EXTENSIONS = (
+    "py", "js", "ts", "json", "csv", "txt", "pdf", "docx", "xlsx", "png", "jpg", "log", "yaml", "xml", "html", "java",
+    "go", "rs", "cpp", "sh", "md", "sql", "zip", "tar.gz", "php", "cs", "dll",
+)  # fmt: skip
+_FOLDERS = (
+    "/var/log", "/etc", "/usr/local/lib", "/opt", "/tmp", "src", "./build", "~/projects", "/srv/app", "tests", "..",
+    "/api/v1", "C:\\Program Files", "D:\\data", "node_modules",
+)  # fmt: skip
+_UNITS = (
+    "kg", "g", "mg", "ml", "L", "km", "m", "cm", "mm", "GB", "MB", "ms", "kWh", "%", "lbs", "oz", "miles", "ft",
+    "units", "pcs",
+)  # fmt: skip
+_AFFIXES = ("un{}able", "re{}ing", "{}ish", "{}ification", "de{}ed", "{}less", "anti{}", "hyper{}", "{}ology", "{}y")
+
+
+@cache
+def ordinary_words() -> tuple[str, ...]:
+    provider = importlib.import_module("faker.providers.lorem.en_US").Provider
+    words = {*provider.word_list, *provider.parts_of_speech["noun"], *provider.parts_of_speech["adjective"]}
+    return tuple(sorted(word for word in words if word.isalpha() and word.islower() and len(word) > 2))
+
+
+def ordinary_word(dice: Dice) -> str:
+    return dice.pick(ordinary_words())
+
+
+def _word(persona: Persona) -> str:
+    if persona.language in _TEXT_LOCALES:
+        return persona.dice.fake(_TEXT_LOCALES[persona.language], "word")
+    return ordinary_word(persona.dice)
+
+
+def _rare_word(persona: Persona) -> str:
+    dice = persona.dice
+    return dice.pick(_AFFIXES).format(ordinary_word(dice)) if dice.chance(0.15) else dice.word("rare_words")
+
+
+def _term(persona: Persona) -> str:
+    dice = persona.dice
+    match dice.weighted({"listed": 55, "composed": 25, "word": 10, "rare": 10}):
+        case "composed":
+            return f"{dice.word('code_nouns')} {dice.word('code_nouns')}".title()
+        case "word":
+            return _word(persona).title()
+        case "rare":
+            return dice.word("rare_words").title()
+    return dice.word("terms")
+
+
+def _code_words(dice: Dice) -> list[str]:
+    first = ordinary_word(dice) if dice.chance(0.35) else dice.word("code_nouns")
+    return [first, dice.word("code_nouns")] if dice.chance(0.8) else [first]
+
+
+def _snake_or_camel(dice: Dice, words: list[str]) -> str:
+    return "_".join(words) if dice.chance(0.55) else words[0] + "".join(map(str.title, words[1:]))
+
+
+def _identifier(persona: Persona) -> str:
+    return _snake_or_camel(persona.dice, _code_words(persona.dice))
+
+
+def _function(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.4) and defined_names("def"):
+        return dice.pick(defined_names("def"))
+    return _snake_or_camel(dice, [dice.word("code_verbs"), *_code_words(dice)[-dice.between(1, 2) :]])
+
+
+def _class_name(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.4) and defined_names("class"):
+        return dice.pick(defined_names("class"))
+    role = dice.one_of("", "", "Service", "Controller", "View", "Error", "Factory", "Manager", "Adapter", "Activity")
+    return "".join(map(str.title, _code_words(dice))) + role
+
+
+def _file_name(persona: Persona) -> str:
+    dice = persona.dice
+    stem = dice.one_of("_", "-", "_").join(_code_words(dice)) + dice.shape("", "", "", "", "_v%", "_20##", "_final")
+    if dice.chance(0.15):
+        stem = _class_name(persona) if dice.chance(0.7) else dice.shape("IMG_####", "scan###")
+    return f"{stem}.{dice.pick(_EXTENSIONS)}"
+
+
+def _path(persona: Persona) -> str:
+    dice = persona.dice
+    folder = dice.pick(_FOLDERS)
+    parts = [folder, dice.word("code_nouns"), _file_name(persona)]
+    return ("\\" if "\\" in folder else "/").join(parts[: dice.between(2, 3)])
+
+
+def _package(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.15):
+        return dice.pick(sorted(name for name in sys.stdlib_module_names if name[0] != "_"))
+    return dice.word("packages")
+
+
+def _price(persona: Persona) -> str:
+    dice = persona.dice
+    amount = dice.shape("%", "%#", "%##", "%.99", "%#.##", "%##.00", "%,###", "%#,000", "%,###.##")
+    if persona.language != "en":
+        amount = amount.translate(str.maketrans(",.", ".,"))
+        return f"{amount} {'kr.' if persona.language == 'da' else dice.one_of('€', '€', 'EUR')}"
+    return dice.one_of("${}", "${}", "${}", "${}", "€{}", "£{}", "{} USD", "EUR {}").format(amount)
+
+
+def _job(persona: Persona) -> str:
+    if persona.language in ("de", "fr", "es", "da"):
+        return persona.dice.fake(_TEXT_LOCALES[persona.language], "job")
+    if persona.dice.chance(0.45):
+        return persona.dice.word("jobs")
+    job = re.split(r"[,/(]", persona.dice.fake("en_US", "job"))[0].strip()
+    return persona.dice.one_of(job, job.lower(), job.title())
+
+
+def _shaped(*shapes: str) -> Maker:
+    return lambda persona: persona.dice.shape(*shapes)
+
+
+HARMLESS: dict[str, Maker] = {
+    "date": dates.date,
+    "time": dates.time,
+    "timestamp": dates.timestamp,
+    "weekday": dates.weekday,
+    "month": dates.month,
+    "year": lambda persona: str(dates.year(persona.dice)),
+    "number": _shaped("%", "%#", "%#"),
+    "bignumber": _shaped("%##", "%###", "%###", "%####", "%####", "%#000", "%#####", "%######", "%##00", "%########"),
+    "decimal": _shaped("#.#", "#.##", "%#.#", "0.###", "%##.##", "#.####"),
+    "price": _price,
+    "percent": lambda persona: persona.dice.shape("%", "%#", "%#", "%#.#") + "%",
+    "quantity": lambda persona: f"{persona.dice.shape('%', '%#', '%#0', '%.#')} {persona.dice.pick(_UNITS)}",
+    "uuid": lambda persona: str(uuid.UUID(int=persona.dice.random.getrandbits(128), version=4)),
+    "hash": lambda persona: persona.dice.string(HEX, persona.dice.weighted({12: 5, 16: 4, 32: 5, 40: 2, 64: 1})),
+    "commit": lambda persona: persona.dice.string(HEX, persona.dice.weighted({7: 12, 8: 4, 10: 2, 12: 1, 40: 1})),
+    "version": _shaped("%.#", "#.#.#", "%.%#.#", "%.#.%#", "%#.0#", "%.#.#-rc%", "%#.#.####", "20##.%"),
+    "ordernumber": _shaped(
+        "%####", "%#####", "%#######", "%#########", "ORD-######", "ORD-20##-####", "INV-#####", "PO-#####",
+        "??-######", "?#######", "1##-#######-#######", "SO######", "20##-#####",
+    ),
+    "ticket": _shaped("???-%##", "????-%###", "INC00#####", "JIRA-%###", "CS-%####", "REQ%#####", "%####", "OPS-%##"),
+    "sku": _shaped("SKU-#####", "???-###-??", "??####", "B0********", "??-####-?", "%#####-###", "?##-???"),
+    "errorcode": _shaped(
+        "E####", "40%", "50#", "0x8007####", "ERR_%##", "ORA-0####", "TS2###", "CS0###", "ENOENT", "ECONNRESET",
+        "EACCES", "SIGSEGV", "?-%##",
+    ),
+    "port": _shaped("80", "443", "8080", "3000", "5432", "6379", "22", "%###", "8###", "%####"),
+    "filename": _file_name,
+    "path": _path,
+    "identifier": _identifier,
+    "classname": _class_name,
+    "function": _function,
+    "package": _package,
+    "job": _job,
+    "word": _word,
+    "rareword": _rare_word,
+    "Term": _term,
+    "hashtag": lambda persona: "#" + persona.dice.one_of(str.lower, str)(re.sub(r"\W", "", _term(persona))),
+    "color": lambda persona: persona.dice.word("colors"),
+}  # fmt: skip

@@ -1,0 +1,99 @@
+"""The ways people really type. Every edit keeps the pieces, and so the spans, intact."""
+
+import re
+
+from piicrf.synth.dice import LOWER, Dice
+from piicrf.synth.pieces import Piece, Pieces, concat
+
+_CASUAL_KINDS = ("chat", "social", "question", "review")
+_CASE_SENSITIVE = ("PASSWORD", "SECURITYTOKEN", "URL")
+_WRAPPERS = ('""', '""', "''", "()", "[]", "<>", "``", "“”", "****", "**")
+_NEIGHBOURS = ("😊", "🙏", "👉", "📞", "✅", "🎉", "❤️", "谢谢", "请联系", "電話", "ありがとう", "감사합니다")
+_ODD_SPACES = ("  ", "\u00a0", "   ", "\u2009", "\u202f")
+_LONG_WORD = re.compile(r"\b[a-z]{4,}\b")
+_PUNCTUATION = re.compile(r"(?<=\w)([,.!?:;]|'s|n't)(?= |$)|^([,.!?:;]|'s)(?= |$)")
+
+
+def vary_prose(dice: Dice, pieces: Pieces, kind: str) -> Pieces:
+    casual = kind in _CASUAL_KINDS
+    pieces = _without_doubled_stops(pieces)
+    if dice.chance(0.12 if casual else 0.03):
+        pieces = [piece if piece.label or piece.person else Piece(_with_typo(dice, piece.text)) for piece in pieces]
+    if dice.chance(0.25 if casual else 0.1) and pieces and not pieces[-1].label:
+        pieces[-1] = pieces[-1]._replace(text=pieces[-1].text.rstrip(".!?"))
+    if dice.chance(0.1 if kind == "social" else 0.03):
+        pieces = [p if p.label else p._replace(text=_PUNCTUATION.sub(r" \g<0>", p.text)) for p in pieces]
+    if dice.chance(0.04):
+        pieces = _decorated(dice, pieces)
+    if dice.chance(0.01):
+        pieces = _replaced(pieces, " ", dice.pick(_ODD_SPACES))
+    if dice.chance(0.03):
+        pieces = _replaced(pieces, "\n", "\r\n")
+    return vary_case(dice, pieces, 0.2 if casual else 0.07)
+
+
+def vary_case(dice: Dice, pieces: Pieces, lower_share: float) -> Pieces:
+    """The whole text, or only its values, in another letter case."""
+    if dice.chance(lower_share):
+        return [piece._replace(text=piece.text.lower()) for piece in pieces]
+    if dice.chance(0.02):
+        return [piece._replace(text=piece.text.upper()) for piece in pieces]
+    if dice.chance(0.05):
+        change = dice.one_of(str.lower, str.upper)
+        only = ("SURNAME",) if change is str.upper and dice.chance(0.4) else None
+        return [
+            piece._replace(text=change(piece.text))
+            if piece.label and piece.label not in _CASE_SENSITIVE and (only is None or piece.label in only)
+            else piece
+            for piece in pieces
+        ]
+    return pieces
+
+
+def _without_doubled_stops(pieces: Pieces) -> Pieces:
+    """A sentence that ends in "Inc." has one full stop."""
+    return [
+        piece._replace(text=piece.text[1:])
+        if before.text.endswith(".") and not piece.label and piece.text[:2].rstrip() == "."
+        else piece
+        for before, piece in zip([Piece(""), *pieces], pieces, strict=False)
+    ]
+
+
+def _with_typo(dice: Dice, text: str) -> str:
+    def mistype(match: re.Match[str]) -> str:
+        word = match[0]
+        if not dice.chance(0.15):
+            return word
+        at = dice.between(1, len(word) - 2)
+        swapped = word[at + 1] + word[at]
+        middle = dice.one_of(swapped, word[at + 1], word[at] + word[at : at + 2], dice.pick(LOWER) + word[at + 1])
+        return word[:at] + middle + word[at + 2 :]
+
+    return _LONG_WORD.sub(mistype, text)
+
+
+def _decorated(dice: Dice, pieces: Pieces) -> Pieces:
+    """Quote, bracket or flank one value that stands between spaces. Harmless values get the same."""
+    alone = [
+        index
+        for index in range(1, len(pieces) - 1)
+        if pieces[index - 1].text.endswith(" ")
+        and len(pieces[index - 1].text) > 2
+        and pieces[index + 1].text[:1] in " .,?!"
+        and pieces[index + 1].text.strip()
+        and (pieces[index].label or pieces[index].text.isalnum())
+    ]
+    if not alone:
+        return pieces
+    index = dice.pick(alone)
+    if dice.chance(0.25):
+        opening, closing = dice.one_of((f"{dice.pick(_NEIGHBOURS)} ", ""), ("", f" {dice.pick(_NEIGHBOURS)}"))
+    else:
+        wrapper = dice.pick(_WRAPPERS)
+        opening, closing = wrapper[: len(wrapper) // 2], wrapper[len(wrapper) // 2 :]
+    return concat(pieces[:index], opening, [pieces[index]], closing, pieces[index + 1 :])
+
+
+def _replaced(pieces: Pieces, old: str, new: str) -> Pieces:
+    return [piece if piece.label else piece._replace(text=piece.text.replace(old, new)) for piece in pieces]
