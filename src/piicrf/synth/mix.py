@@ -17,16 +17,22 @@ from piicrf.synth.split import SPLITS, split_of
 SHARES: dict[str, float] = {
     "prose": 43,
     "document": 5,
-    "long_document": 5,
-    "library_code": 6,
+    "long_document": 4,
+    "record": 18,
+    "library_code": 5,
     "library_prose": 6,
     "other_language": 10,
-    "bare_value": 2,
-    "value_list": 5,
+    "bare_value": 1,
+    "value_list": 3,
 }
 # How often each pattern of a kind (a file's name) is used, against the other patterns of its language.
-KIND_WEIGHTS: dict[str, float] = {}
+KIND_WEIGHTS: dict[str, float] = {"lookalike": 1.5}
 DEFAULT_KIND_WEIGHT = 1.0
+# How often a record is written in each format.
+FORMAT_WEIGHTS: dict[str, float] = {
+    "json": 22, "xml": 13, "sql": 14, "form": 14, "code": 8, "csv": 6, "yaml": 5, "log": 4, "env": 4, "markdown": 3,
+    "query": 3, "ini": 2,
+}  # fmt: skip
 
 
 def generate(
@@ -52,7 +58,7 @@ def generate(
         if not languages or language in languages
     }
     foreign = {language: sum(pool.chances.values()) for language, pool in pools.items() if language != "en"}
-    sources = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign)
+    sources = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign, FORMAT_WEIGHTS)
     shares = _shares(english="en" in pools, others=len(foreign), chosen=bool(languages))
     return _stream({getattr(sources, name): share for name, share in shares.items() if share > 0}, split)
 

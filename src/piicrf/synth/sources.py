@@ -5,8 +5,10 @@ import re
 from collections.abc import Mapping
 
 from piicrf.synth import stdlib
+from piicrf.synth.formats import FORMATS
 from piicrf.synth.pieces import Pieces, concat, join, plain
-from piicrf.synth.scene import PERSONAL, Scene, Stage
+from piicrf.synth.records import draw_table, field_table, snake
+from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import Pattern
 from piicrf.synth.variation import vary_case, vary_prose
@@ -47,12 +49,15 @@ class PatternPool:
 
 
 class Sources:
-    def __init__(self, stage: Stage, pools: Mapping[str, PatternPool], foreign: Mapping[str, float]) -> None:
-        """`foreign` weighs the languages other than English."""
+    def __init__(
+        self, stage: Stage, pools: Mapping[str, PatternPool], foreign: Mapping[str, float], formats: Mapping[str, float]
+    ) -> None:
+        """`foreign` weighs the languages other than English, and `formats` the formats of records."""
         self._stage = stage
         self._dice = stage.dice
         self._pools = pools
         self._foreign = foreign
+        self._formats = formats
 
     def prose(self, language: str = "en", kind: str = "") -> Pieces:
         pool = self._pools[language]
@@ -76,11 +81,27 @@ class Sources:
         kind = dice.weighted(chances)
         pieces: Pieces = []
         while length > 0:
-            part = self.prose(language, kind if dice.chance(0.7) else "")
+            if language == "en" and dice.chance(0.06):
+                part = self.record()
+            else:
+                part = self.prose(language, kind if dice.chance(0.7) else "")
             length -= word_pieces(plain(part)) + 1
             ends_sentence = plain(part).endswith((".", "?", "!"))
             pieces += concat(part, " " if ends_sentence and dice.chance(0.6) else dice.one_of("\n", "\n\n"))
         return pieces[:-1]
+
+    def record(self) -> Pieces:
+        """Structured data, at times pasted under a question."""
+        dice = self._dice
+        name = dice.weighted(self._formats)
+        write, row_counts = FORMATS[name]
+        pieces = vary_case(dice, write(dice, draw_table(self._stage, dice.pick(row_counts), self._free_text)), 0.03)
+        if name != "form" and dice.chance(0.04):
+            pieces = concat(dice.one_of("```\n", f"```{name}\n"), pieces, "\n```")
+        return concat(dice.word("requests"), "\n", pieces) if dice.chance(0.07) else pieces
+
+    def _free_text(self) -> Pieces:
+        return [piece._replace(text=re.sub(r"\s+", " ", piece.text)) for piece in self.prose()]
 
     def bare_value(self) -> Pieces:
         slot = self._dice.weighted(_SELF_EVIDENT if self._dice.chance(0.5) else _LOOK_ALIKES)
@@ -141,5 +162,5 @@ class Sources:
     def _personal_code_line(self) -> Pieces:
         if self._dice.chance(0.4):
             return concat("# ", self._attribution())
-        slot = self._dice.pick(list(PERSONAL))
-        return concat(slot.lower(), ' = "', Scene(self._stage).slot(slot), '"')
+        field = self._dice.pick(field_table()["personal"])
+        return concat(snake(self._dice.pick(field.keys)), ' = "', Scene(self._stage).fill(field.value), '"')
