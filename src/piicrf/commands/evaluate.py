@@ -1,0 +1,85 @@
+"""Measure a bundle or a checkpoint on labelled files: a table, JSON and an HTML report."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from piicrf.errors import PiicrfError
+
+BELOW_FLOOR = 3  # an exit status of its own, so that CI can tell a weak model from a broken job
+_FLOORS = {"f1": "--min-f1", "leak_rate": "--max-leak-rate", "false_alarm_rate": "--max-false-alarm-rate"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a labelled file, a folder or hf:NAME, with options such as FILE,map=conll,unmarked=EMAIL+URL",
+    )
+    model = parser.add_mutually_exclusive_group(required=True)
+    model.add_argument("--bundle", type=Path, metavar="DIR", help="the bundle to measure")
+    model.add_argument("--checkpoint", type=Path, metavar="DIR", help="the checkpoint to measure")
+    parser.add_argument("--compare", type=Path, metavar="DIR", help="a baseline bundle or checkpoint")
+    parser.add_argument("--operating-point", default="balanced", metavar="NAME", help="balanced (default) or strict")
+    parser.add_argument("--threshold", type=float, metavar="X", help="in place of the operating point's threshold")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("build/report"),
+        metavar="DIR",
+        help="where report.json and report.html go (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--show-mistakes", action="store_true", help="quote mistakes in both files, which then hold personal data"
+    )
+    parser.add_argument("--skip-bad", action="store_true", help="count bad rows and go on, instead of failing")
+    floors = parser.add_argument_group("floors", f"Exit with status {BELOW_FLOOR} if one is missed. X is from 0 to 1.")
+    for figure, flag in _FLOORS.items():
+        floors.add_argument(
+            flag, dest=figure, action="append", default=[], metavar="[TYPE=]X", help="overall or for a type; may repeat"
+        )
+    floors.add_argument(
+        "--fail-if-worse", action="store_true", help="no overall figure may be clearly worse than the baseline's"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from piicrf.files import replacing_file
+    from piicrf.report import models, page, table
+    from piicrf.report.floors import Floor, check_not_worse
+    from piicrf.report.sources import Sources
+    from piicrf.report.summary import evaluate
+    from piicrf.selection import Selection
+
+    floors = [Floor.parse(figure, spec) for figure in _FLOORS for spec in getattr(args, figure)]
+    if args.fail_if_worse and not args.compare:
+        raise PiicrfError("--fail-if-worse needs a baseline; name it with --compare")
+    sources = Sources(args.files, args.skip_bad)
+    json_path, html_path = args.out / "report.json", args.out / "report.html"
+    _check_outputs(args.out, [json_path, html_path], [Path(source.path) for source in sources.sources.values()])
+    model = models.open_bundle(args.bundle) if args.bundle else models.open_checkpoint(args.checkpoint)
+    baseline = models.open_either(args.compare) if args.compare else None
+
+    report = evaluate(model, sources, Selection(args.operating_point, args.threshold), baseline, args.show_mistakes)
+    report["data"]["skipped_rows"] = sources.skipped_rows
+    report["floors"] = [floor.check(report["model"]) for floor in floors]
+    if args.fail_if_worse:
+        report["floors"] += check_not_worse(report["comparison"])
+
+    print(table.render(report))
+    with replacing_file(json_path) as json_file, replacing_file(html_path) as html_file:
+        print(json.dumps(report, indent=1, allow_nan=False), file=json_file)
+        html_file.write(page.render(report))
+    print(f"Wrote {json_path} and {html_path}", file=sys.stderr)
+    return 0 if all(floor["passed"] for floor in report["floors"]) else BELOW_FLOOR
+
+
+def _check_outputs(folder: Path, outputs: list[Path], inputs: list[Path]) -> None:
+    """Refuse before the run what would fail after it, or destroy its data."""
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise PiicrfError(f"--out {folder} cannot be a folder, since a file is in the way; choose another")
+    read = {path.resolve() for path in inputs}
+    if any(not read.isdisjoint([output.resolve(), *output.resolve().parents]) for output in outputs):
+        raise PiicrfError(f"--out {folder} would put the report in the data that it measures; choose another")

@@ -1,0 +1,1 @@
+"""What `piicrf evaluate` measures, and how it shows it. Nothing here is public API."""
