@@ -166,6 +166,12 @@ def test_pairing_finds_a_change_that_overlapping_intervals_would_hide(lookup_mod
     assert [floor["passed"] for floor in check_not_worse(reverse)] == [False, False, True]
 
 
+@pytest.mark.parametrize(("spans", "verdict"), [(1, "unclear"), (9, "unclear"), (10, "better")])
+def test_a_rare_type_gets_no_verdict(lookup_model, labelled, spans, verdict):
+    comparison = measure(lookup_model(NAMES), [labelled(("Oslo", "CITY"))] * spans, lookup_model({}))["comparison"]
+    assert comparison["types"]["CITY"]["leak_rate"]["verdict"] == verdict
+
+
 def test_a_type_that_only_the_baseline_reports_is_compared(lookup_model, labelled):
     comparison = measure(lookup_model({}), [labelled("Oslo rules")] * 20, lookup_model(NAMES))["comparison"]
     assert comparison["types"]["CITY"]["false_alarm_rate"]["value"] == -0.5

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from piicrf.decoding import Transitions
-from piicrf.report import charts, page, table
-from piicrf.report.plot import round_ticks
+from piicrf.report import charts, page, table, wording
+from piicrf.report.plot import root_ticks, round_ticks
 from piicrf.report.summary import evaluate
 from piicrf.report.tally import MAX_MISTAKES
 from piicrf.selection import Selection
@@ -46,7 +46,7 @@ def test_no_output_holds_the_text_unless_asked(lookup_model, examples):
 
 def test_mistakes_are_marked_in_their_text_but_not_printed(lookup_model, examples):
     report = evaluate(lookup_model(NAMES), [("data", examples)], Selection(), keep_mistakes=True)
-    assert Page(page.render(report)).marks == [("gold masked", "Oslo"), ("gold", " Quarter"), ("masked", "Ada")]
+    assert Page(page.render(report)).marks == [("gold masked", "Oslo"), ("gold", " Quarter"), ("alarm masked", "Ada")]
     assert "Oslo" not in table.render(report)
 
 
@@ -114,3 +114,10 @@ def test_ticks_span_the_values_without_waste(highest):
     ticks = round_ticks([highest])
     assert ticks[0] == 0 and 3 <= len(ticks) <= 7
     assert ticks[-2] < (highest or 1) <= ticks[-1]
+    places = np.sqrt(np.array(root_ticks([highest])) / ticks[-1])
+    assert (places[0], places[-1]) == (0, 1) and len(places) >= 4 and np.diff(places).min() > 0.12
+
+
+def test_a_rare_leak_is_not_rounded_to_none():
+    assert [wording.number(rate, "leak_rate") for rate in (0, 0.0002, 0.002)] == ["0.0%", "<0.1%", "0.2%"]
+    assert [wording.number(change, "f1", signed=True) for change in (-0.0001, 0.01)] == ["0.000", "+0.010"]

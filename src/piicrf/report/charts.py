@@ -12,6 +12,7 @@ from piicrf.tags import types_of
 
 MAX_HEAT_MAP_TYPES = 30
 MAX_CURVE_POINTS = 400
+LABELLED_THRESHOLDS = ("0.5", "0.7", "0.9", "0.99")
 SAME_TYPE = "I- of the same type"
 
 Models = dict[str, dict[str, Any]]  # "model", and perhaps "baseline" -> its part of the report
@@ -29,16 +30,15 @@ def trade_off(models: Models) -> Chart | None:
         return None
     series = []
     for name, one in models.items():
-        labelled = (0.5, 0.9, 0.99) if name == "model" else ()
-        points = [
-            point(rates, f"threshold {threshold:g}", 3, f"{threshold:g}" if threshold in labelled else "")
-            for rates in one["thresholds"]
-            for threshold in [rates["threshold"]]
-        ]
+        points = []
+        for rates in one["thresholds"]:
+            threshold = f"{rates['threshold']:g}"
+            labelled = name == "model" and threshold in LABELLED_THRESHOLDS
+            points.append(point(rates, f"threshold {threshold}", 3, threshold if labelled else ""))
         series.append(Series(f"{name}, by threshold", name, points))
     marks = [point(rates, name, 6, name) for name, rates in model["operating_points"].items()]
     series.append(Series("operating points", "ring", marks, joined=False))
-    return chart(series, "False alarm rate (share of words)", "Leak rate (share of spans)", percent="xy")
+    return chart(series, "False alarm rate (share of words)", "Leak rate (share of spans)", percent="xy", root=True)
 
 
 def reliability(models: Models) -> Chart | None:

@@ -56,15 +56,19 @@ def describe(row: Row) -> dict[str, Any]:
     }
 
 
-def difference(row: Row, other: Row) -> dict[str, Any]:
-    """`row` minus `other` on the same resamples, with a verdict for `row` wherever the interval excludes zero."""
+def difference(row: Row, other: Row, fewest: int = 0) -> dict[str, Any]:
+    """`row` minus `other` on the same resamples, with a verdict for `row` wherever the interval excludes zero.
+
+    A figure that rests on under `fewest` cases gets no verdict: every resample of one span says the same.
+    """
     mine, theirs = _shares(row), _shares(other)
     figures: dict[str, Any] = dict.fromkeys(HEADLINE)
     for name in HEADLINE:
         draws = _figure(name, ratio(*mine[name])) - _figure(name, ratio(*theirs[name]))
         if not np.isnan(draws[0]):
             low, high = percentile_interval(draws)
-            verdict = "unclear" if low <= 0 <= high else "better" if (low > 0) == (name in MORE_IS_BETTER) else "worse"
+            unclear = low <= 0 <= high or max(mine[name][1][0], theirs[name][1][0]) < fewest
+            verdict = "unclear" if unclear else "better" if (low > 0) == (name in MORE_IS_BETTER) else "worse"
             figures[name] = {"value": float(draws[0]), "low": low, "high": high, "verdict": verdict}
     return figures
 

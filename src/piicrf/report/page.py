@@ -17,14 +17,14 @@ class Piece:
     """A run of an excerpt that is marked in one way."""
 
     text: str
-    gold: bool
+    role: str  # "gold" or "alarm" inside the mistake, and otherwise empty
     found: str | None
     ends_entity: bool
 
     @property
     def classes(self) -> str:
         """The piece's classes in the style sheet."""
-        return " ".join(name for name, applies in (("gold", self.gold), ("masked", self.found)) if applies)
+        return f"{self.role} {'masked' if self.found else ''}".strip()
 
 
 def render(report: Report) -> str:
@@ -52,14 +52,14 @@ def render(report: Report) -> str:
 
 def pieces(mistake: dict[str, Any]) -> Iterator[Piece]:
     """A mistake's excerpt, cut wherever its span or an entity starts or ends."""
-    excerpt = mistake["excerpt"]
+    excerpt, role = mistake["excerpt"], "gold" if mistake["gold"] else "alarm"
     first, last = excerpt["start"], excerpt["start"] + len(excerpt["text"])
     edges = {marked[edge] for marked in [mistake, *excerpt["entities"]] for edge in ("start", "end")}
     for start, end in pairwise(sorted({first, last} | {edge for edge in edges if first < edge < last})):
         entity = next((one for one in excerpt["entities"] if one["start"] <= start < one["end"]), None)
         yield Piece(
             excerpt["text"][start - first : end - first],
-            gold=mistake["gold"] is not None and mistake["start"] <= start < mistake["end"],
+            role=role if mistake["start"] <= start < mistake["end"] else "",
             found=entity["label"] if entity else None,
             ends_entity=entity is not None and end == min(entity["end"], last),
         )

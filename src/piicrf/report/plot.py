@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, floor, log10
+from math import ceil, floor, log10, sqrt
 
 WIDTH, HEIGHT = 520, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, WIDTH - 18, 14, HEIGHT - 44
@@ -11,18 +11,19 @@ _LETTER_WIDTH, _LINE_HEIGHT = 7, 13
 
 @dataclass(frozen=True)
 class Axis:
-    """A linear scale from values to positions, ending on round ticks."""
+    """A scale from values to positions, ending on round ticks."""
 
     title: str
     ticks: tuple[float, ...]
     start: float
     end: float
     percent: bool
+    power: float = 1  # below 1 stretches the low end
 
     def at(self, value: float) -> float:
         """The position of a value."""
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return round(self.start + share * (self.end - self.start), 1)
+        return round(self.start + share**self.power * (self.end - self.start), 1)
 
     def label(self, tick: float) -> str:
         """A tick as it is printed."""
@@ -40,14 +41,15 @@ def round_ticks(values: Sequence[float]) -> tuple[float, ...]:
     return tuple(round(step * i, 12) for i in range(floor(low / step + slack), ceil(high / step - slack) + 1))
 
 
-def x_axis(title: str, values: Sequence[float], percent: bool = False) -> Axis:
-    """A horizontal axis that holds the values."""
-    return Axis(title, round_ticks(values), _LEFT, _RIGHT, percent)
-
-
-def y_axis(title: str, values: Sequence[float], percent: bool = False) -> Axis:
-    """A vertical axis that holds the values."""
-    return Axis(title, round_ticks(values), _BOTTOM, _TOP, percent)
+def root_ticks(values: Sequence[float]) -> tuple[float, ...]:
+    """Round ticks from zero that stand well apart on a square-root scale."""
+    top = round_ticks(values)[-1]
+    ticks = [top]
+    for exponent in range(ceil(log10(top)), floor(log10(top)) - 3, -1):
+        for tick in (round(factor * 10.0**exponent, 12) for factor in (5, 2, 1)):
+            if min(sqrt(ticks[-1]) - sqrt(tick), sqrt(tick)) >= sqrt(top) / 8:
+                ticks.append(tick)
+    return (0.0, *reversed(ticks))
 
 
 @dataclass(frozen=True)
@@ -109,13 +111,17 @@ class Chart:
         return placed
 
 
-def chart(series: Sequence[Series], x_title: str, y_title: str, percent: str = "") -> Chart | None:
-    """A chart whose axes fit its series, or None if they are empty. `percent` names the axes that show shares."""
+def chart(series: Sequence[Series], x_title: str, y_title: str, percent: str = "", root: bool = False) -> Chart | None:
+    """A chart whose axes fit its series, or None if they are empty.
+
+    `percent` names the axes that show shares. With `root`, both have a square-root scale.
+    """
+    ticks, power = (root_ticks, 0.5) if root else (round_ticks, 1)
     points = [point for one in series for point in one.points]
     if not points:
         return None
     return Chart(
-        x_axis(x_title, [point.x for point in points], "x" in percent),
-        y_axis(y_title, [point.y for point in points], "y" in percent),
+        Axis(x_title, ticks([point.x for point in points]), _LEFT, _RIGHT, "x" in percent, power),
+        Axis(y_title, ticks([point.y for point in points]), _BOTTOM, _TOP, "y" in percent, power),
         [one for one in series if one.points],
     )

@@ -17,6 +17,7 @@ from piicrf.tags import types_of
 
 FORMAT_VERSION = 1
 FEW_TEXTS = 30
+FEW_SPANS = 10
 
 Report = dict[str, Any]
 
@@ -37,7 +38,7 @@ def evaluate(
         "format_version": FORMAT_VERSION,
         "data": {"texts": int(rows.overall["texts"][0]), "words": int(rows.overall["words"][0]), "skipped_rows": 0},
         "intervals": {"level": LEVEL, "resamples": RESAMPLES},
-        "warnings": _warnings(model, rows),
+        "warnings": _warnings(model, rows) + _untuned([model, baseline], selection),
         "floors": [],
         "model": _describe(model, tally, rows),
         "baseline": None,
@@ -127,7 +128,7 @@ def _compare(rows: figures.Rows, baseline: figures.Rows) -> dict[str, Any]:
     return {
         "overall": figures.difference(rows.overall, baseline.overall),
         "types": {
-            label: figures.difference(rows.types.get(label, absent), baseline.types.get(label, absent))
+            label: figures.difference(rows.types.get(label, absent), baseline.types.get(label, absent), FEW_SPANS)
             for label in rows.types | baseline.types
         },
     }
@@ -144,3 +145,11 @@ def _warnings(model: Model, rows: figures.Rows) -> list[str]:
     if rows.overall["texts"][0] < FEW_TEXTS:
         warnings.append(f"With fewer than {FEW_TEXTS} texts the intervals may be too narrow.")
     return warnings
+
+
+def _untuned(models: Iterable[Model | None], selection: Selection) -> list[str]:
+    return [
+        f"{model.path} is a checkpoint, where {selection.operating_point} is plain decoding; quantizing fits it."
+        for model in models
+        if model and model.kind == "checkpoint" and selection.operating_point != Selection().operating_point
+    ]

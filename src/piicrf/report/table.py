@@ -62,7 +62,8 @@ def _changes(rows: dict[str, Any]) -> str:
 
 
 def _bracketed(estimate: dict[str, Any] | None, figure: str) -> str:
-    return f"[{wording.interval(estimate, figure)}]" if estimate else ""
+    interval = wording.interval(estimate, figure)
+    return f"[{interval}]" if interval else ""
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> str:

@@ -14,8 +14,14 @@ _FORMATS = {"leak_rate": ".1%", "false_alarm_rate": ".2%"}
 
 
 def number(value: float | None, figure: str = "f1", signed: bool = False) -> str:
-    """A rate as a percentage, and anything else to three places."""
-    return UNDEFINED if value is None else format(value, ("+" if signed else "") + _FORMATS.get(figure, ".3f"))
+    """A rate as a percentage, and anything else to three places. A rate prints as zero only if it is zero."""
+    if value is None:
+        return UNDEFINED
+    spec = _FORMATS.get(figure, ".3f")
+    zero = format(0, spec)
+    if format(abs(value), spec) != zero:
+        return format(value, ("+" if signed else "") + spec)
+    return f"<{zero.removesuffix('0%')}1%" if value and figure in _FORMATS and not signed else zero
 
 
 def value(estimate: dict[str, Any] | None, figure: str) -> str:
@@ -24,8 +30,8 @@ def value(estimate: dict[str, Any] | None, figure: str) -> str:
 
 
 def interval(estimate: dict[str, Any] | None, figure: str) -> str:
-    """An estimate's confidence interval."""
-    if not estimate:
+    """An estimate's confidence interval. It has no width only where two models agree on every text."""
+    if not estimate or estimate["low"] == estimate["high"]:
         return ""
     return " to ".join(number(estimate[end], figure, "verdict" in estimate) for end in ("low", "high"))
 
