@@ -1,7 +1,7 @@
 """Reads pattern folders: <language>/<kind>.txt, words/<slot>.txt and words/<language>/<slot>.txt."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class Library:
     words: WordLists
 
 
-def load_library(folders: Sequence[Path], split: str, coded_slots: Collection[str]) -> Library:
+def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, bool]) -> Library:
     """Check every line of the built-in folder and of `folders`, and keep the split's patterns."""
     for folder in folders:
         if not any(folder.glob("*/*.txt")):
@@ -75,12 +75,14 @@ def _checked(line: str, known: Collection[str], place: str) -> Pattern:
     return pattern
 
 
-def _read_word_lists(folders: Sequence[Path], coded_slots: Collection[str]) -> WordLists:
+def _read_word_lists(folders: Sequence[Path], coded_slots: Mapping[str, bool]) -> WordLists:
     words: WordLists = {}
     for folder in folders:
         for path in _text_files(folder / _WORDS, "*.txt") + _text_files(folder / _WORDS, "*/*.txt"):
             if not _SLOT_NAME.fullmatch(path.stem) or path.stem == "O":
                 raise PiicrfError(f"{path}: a word list is named after its slot; use letters and underscores, not O")
+            if not coded_slots.get(path.stem, True):
+                raise PiicrfError(f"{path}: this slot is built from others; list values for a type, such as SURNAME")
             language = ANY_LANGUAGE if path.parent == folder / _WORDS else path.parent.name
             values = words.setdefault((language, path.stem), [])
             values += (line.strip() for _, line in _lines(path))

@@ -13,26 +13,34 @@ from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
 from piicrf.synth.sources import PatternPool, Sources, word_pieces
 from piicrf.synth.split import SPLITS, split_of
 
-# Shares of word pieces, not of examples. Each name is a method of `Sources`.
+# Shares of estimated word pieces, not of examples. Each name is a method of `Sources`.
+# An English vocabulary cuts other languages finer than the estimate does, so their true share is a quarter larger.
 SHARES: dict[str, float] = {
-    "prose": 43,
+    "prose": 21,
+    "passage": 24,
     "document": 5,
     "long_document": 4,
     "record": 18,
     "library_code": 5,
     "library_prose": 6,
-    "other_language": 10,
+    "other_language": 8,
     "bare_value": 1,
     "value_list": 3,
 }
 # How often each pattern of a kind (a file's name) is used, against the other patterns of its language.
-KIND_WEIGHTS: dict[str, float] = {"lookalike": 1.5}
-DEFAULT_KIND_WEIGHT = 1.0
+KIND_WEIGHTS: dict[str, float] = {
+    "business": 1, "chat": 1, "clinical": 1, "code": 1, "config": 1, "email": 1, "form": 1, "legal": 1, "log": 1,
+    "lookalike": 2, "news": 1, "question": 1, "review": 1, "social": 1, "statement": 1.5, "ticket": 1,
+}  # fmt: skip
+# Any other kind is a user's own, and its few patterns must be heard among thousands.
+DEFAULT_KIND_WEIGHT = 5.0
 # How often a record is written in each format.
 FORMAT_WEIGHTS: dict[str, float] = {
     "json": 22, "xml": 13, "sql": 14, "form": 14, "code": 8, "csv": 6, "yaml": 5, "log": 4, "env": 4, "markdown": 3,
     "query": 3, "ini": 2,
 }  # fmt: skip
+
+_MOST_FAILURES = 1000
 
 
 def generate(
@@ -69,7 +77,7 @@ def _shares(*, english: bool, others: int, chosen: bool) -> dict[str, float]:
     shares = dict(SHARES)
     if chosen or not others:
         # A language that was asked for by name counts as much as English prose.
-        shares["other_language"] = shares["prose"] * others
+        shares["other_language"] = (shares["prose"] + shares["passage"]) * others
     if not stdlib.source_files():
         shares["library_code"] = shares["library_prose"] = 0
     return shares
@@ -78,13 +86,18 @@ def _shares(*, english: bool, others: int, chosen: bool) -> dict[str, float]:
 def _stream(shares: dict[Callable[[], Pieces], float], split: str) -> Iterator[Example]:
     """Always draw from the source that is furthest behind its share."""
     progress = dict.fromkeys(shares, 0.0)
-    while True:
+    failures = 0
+    while failures < _MOST_FAILURES:
         source = min(progress, key=progress.__getitem__)
         example = _attempt(source, split)
         # A failure costs a little too, or a source that always fails would stall the stream.
         progress[source] += (word_pieces(example.text) if example else 0.1) / shares[source]
+        failures = 0 if example else failures + 1
         if example:
             yield example
+    raise PiicrfError(
+        f"the patterns give no {split} examples; add values to their word lists, and keep personal slots apart"
+    )
 
 
 def _attempt(source: Callable[[], Pieces], split: str) -> Example | None:

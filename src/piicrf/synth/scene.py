@@ -40,7 +40,8 @@ PERSONAL: dict[str, Maker] = {
 }
 _COMPOSITES = ("FULLNAME", "PERSON", "STREETADDRESS", "ADDRESS", "ADDRESSBLOCK")
 _FEMININE = {"he": "she", "him": "her", "his": "her", "He": "She", "His": "Her"}
-CODED_SLOTS = frozenset({*PERSONAL, *_COMPOSITES, *_FEMININE, *HARMLESS})
+# The slots that need no word list, and whether one may add to their values.
+CODED_SLOTS = dict.fromkeys([*PERSONAL, *HARMLESS], True) | dict.fromkeys([*_COMPOSITES, *_FEMININE], False)
 
 # How often a slot that has both a maker and a word list takes the list.
 _LIST_SHARE = 0.5

@@ -64,8 +64,11 @@ class Sources:
         kind = kind or self._dice.weighted(pool.chances)
         return vary_prose(self._dice, Scene(self._stage, language).fill(pool.deal(self._stage, kind)), kind)
 
+    def passage(self) -> Pieces:
+        return self._joined("en", self._dice.between(20, 65))
+
     def document(self, language: str = "en") -> Pieces:
-        return self._joined(language, self._dice.between(50, 160))
+        return self._joined(language, self._dice.between(60, 180))
 
     def long_document(self) -> Pieces:
         return self._joined(
@@ -74,7 +77,7 @@ class Sources:
 
     def other_language(self) -> Pieces:
         language = self._dice.weighted(self._foreign)
-        return self.document(language) if self._dice.chance(0.02) else self.prose(language)
+        return self.document(language) if self._dice.chance(0.01) else self.prose(language)
 
     def _joined(self, language: str, length: int) -> Pieces:
         dice, chances = self._dice, self._pools[language].chances
@@ -114,7 +117,7 @@ class Sources:
         match dice.weighted({"one type": 40, "one person": 20, "harmless": 40}):
             case "one type":
                 slot = dice.weighted(_SELF_EVIDENT)
-                values = [scene.slot(slot, dice.between(1, 9)) for _ in range(count)]
+                values = [scene.slot(slot, 1 if dice.chance(0.06) else number + 1) for number in range(count)]
             case "one person":
                 details = dice.random.sample(["EMAIL", "PHONENUMBER", "CITY", "COMPANYNAME", "job", "date"], count - 1)
                 values = [scene.slot(slot) for slot in ("FULLNAME", *details)]

@@ -5,7 +5,7 @@ import hashlib
 SPLITS = ("train", "validation")
 HELD_OUT_SHARE = 0.08
 # Chosen so that the commonest members of closed sets ("USA", "California", "London") are trained on.
-_SALT = b"0"
+_SALT = b"485"
 
 
 def rank(text: str) -> float:

@@ -19,6 +19,8 @@ _SMALLEST_FILE = 6_000
 _SUSPECT = re.compile(
     r"(?i:\w@\w|://|www\.|\.(?:com|org|net|edu|gov|nl|de|uk)\b|copyright|\(c\)|author|contribut|thanks|courtesy|"
     r"written by|licen[sc]e|passw|guido|gvr|knuth|tim\b|fred|barry|microsoft|apple|google|netscape|mozilla|"
+    r"dershowitz|ratcliff|siebren|gisle|loewis|sajip|hyndman|borland|akamai|automatrix|caldera|kwajalein|"
+    r"africa|arabia|hong kong|lanka|republic|darussalam|"
     r"\b(?:ibm|intel|sun|oracle|cnri|psf|bob|joe|john|jane|alice)\b)|\b(?:by|due to|from) [A-Z][a-z]+ [A-Z]|"
     r"\b[A-Z]\. ?[A-Z][a-z]|(?:--|- )[A-Za-z]{2,8}$|(\W)\1{5}|\d{9}"
 )
@@ -79,7 +81,8 @@ def defined_names(keyword: str) -> tuple[str, ...]:
 @cache
 def _proper_nouns() -> frozenset[str]:
     pools = [name_pool(locale, kind) for locale in ("en", "en_US", "de_DE") for kind in ("first_names", "last_names")]
-    pools += [word_list(name) for name in ("countries", "cities_world", "cities_us", "companies", "nicknames")]
+    lists = ("countries", "cities_world", "cities_us", "companies", "nicknames", "known_surnames")
+    pools += [word_list(name) for name in lists]
     return frozenset(name for pool in pools for name in pool)
 
 

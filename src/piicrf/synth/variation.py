@@ -19,6 +19,8 @@ def vary_prose(dice: Dice, pieces: Pieces, kind: str) -> Pieces:
     pieces = _without_doubled_stops(pieces)
     if dice.chance(0.12 if casual else 0.03):
         pieces = [piece if piece.label or piece.person else Piece(_with_typo(dice, piece.text)) for piece in pieces]
+    if dice.chance(0.03):
+        pieces = [piece if piece.label else piece._replace(text=_with_capitals(dice, piece.text)) for piece in pieces]
     if dice.chance(0.25 if casual else 0.1) and pieces and not pieces[-1].label:
         pieces[-1] = pieces[-1]._replace(text=pieces[-1].text.rstrip(".!?"))
     if dice.chance(0.1 if kind == "social" else 0.03):
@@ -71,6 +73,11 @@ def _with_typo(dice: Dice, text: str) -> str:
         return word[:at] + middle + word[at + 2 :]
 
     return _LONG_WORD.sub(mistype, text)
+
+
+def _with_capitals(dice: Dice, text: str) -> str:
+    """People capitalise for emphasis, and that makes no word a name."""
+    return _LONG_WORD.sub(lambda word: dice.weighted({word[0]: 7, word[0].title(): 2, word[0].upper(): 1}), text)
 
 
 def _decorated(dice: Dice, pieces: Pieces) -> Pieces:

@@ -59,7 +59,10 @@ def company(persona: Persona) -> str:
             return dice.word("companies")
         case _:
             return dice.fake(persona.home, "company")
-    return f"{name}{dice.one_of(' ', ' ', ' ', ', ')}{dice.pick(_LEGAL_FORMS)}" if dice.chance(0.28) else name
+    if not dice.chance(0.28):
+        return name
+    form = dice.pick(_LEGAL_FORMS)
+    return f"{name}, {form}" if form in ("Inc.", "LLC", "Ltd.") and dice.chance(0.4) else f"{name} {form}"
 
 
 def user_name(persona: Persona) -> str:

@@ -61,6 +61,11 @@ def _term(persona: Persona) -> str:
     return dice.word("terms")
 
 
+def _hashtag(persona: Persona) -> str:
+    tag = "#" + re.sub(r"\W", "", _term(persona))
+    return tag.lower() if persona.dice.chance(0.5) else tag
+
+
 def _code_words(dice: Dice) -> list[str]:
     first = ordinary_word(dice) if dice.chance(0.35) else dice.word("code_nouns")
     return [first, dice.word("code_nouns")] if dice.chance(0.8) else [first]
@@ -171,6 +176,6 @@ HARMLESS: dict[str, Maker] = {
     "word": _word,
     "rareword": _rare_word,
     "Term": _term,
-    "hashtag": lambda persona: "#" + persona.dice.one_of(str.lower, str)(re.sub(r"\W", "", _term(persona))),
+    "hashtag": _hashtag,
     "color": lambda persona: persona.dice.word("colors"),
 }  # fmt: skip

@@ -62,9 +62,11 @@ def given_name(persona: Persona) -> str:
 def first_name(persona: Persona) -> str:
     dice = persona.dice
     if persona.language == "en":
-        match dice.weighted({"usual": 72, "old": 9, "nickname": 10, "word": 4, "romanised": 5}):
+        match dice.weighted({"usual": 71, "old": 8, "known": 2, "nickname": 10, "word": 4, "romanised": 5}):
             case "old":
                 return dice.pick(name_pool("en", "first_names_female" if persona.female else "first_names_male"))
+            case "known":
+                return dice.word("known_first_names")
             case "nickname":
                 return dice.word("nicknames")
             case "word":
@@ -80,7 +82,9 @@ def surname(persona: Persona) -> str:
     name = _name(persona, "last_names", 0.28 if persona.language == "en" else 0.15)
     if persona.home.startswith("es") and dice.chance(0.35):
         return f"{name} {_name(persona, 'last_names', 0)}"
-    match dice.weighted({"usual": 86, "double": 3, "particle": 3, "word": 3, "romanised": 5}):
+    match dice.weighted({"usual": 83, "known": 3, "double": 3, "particle": 3, "word": 3, "romanised": 5}):
+        case "known":
+            return dice.word("known_surnames")
         case "double":
             return f"{name}-{_name(persona, 'last_names', 0.2)}"
         case "particle" if name.isascii() and name.isalpha():
