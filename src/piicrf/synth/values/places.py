@@ -56,7 +56,8 @@ def city(persona: Persona) -> str:
             return dice.word("cities_world")
         case "world":
             return dice.pick(cities_by_country()[""])
-    return dice.fake(home, "city")
+    # Faker's Italian cities come from a set, so their order changes from run to run.
+    return dice.pick(cities_by_country()["IT"]) if home == "it_IT" else dice.fake(home, "city")
 
 
 def state(persona: Persona) -> str:
