@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/onnx"
+)
+
+// commandLine holds the flags that every command has.
+type commandLine struct {
+	*flag.FlagSet
+	bundle  string
+	runtime onnx.Config
+	options []piicrf.Option
+	allowed []string
+}
+
+func newCommandLine(command string) *commandLine {
+	c := &commandLine{FlagSet: flag.NewFlagSet(command, flag.ContinueOnError)}
+	c.SetOutput(io.Discard)
+	c.StringVar(&c.bundle, "bundle", "", "the bundle's `folder` (required)")
+	c.IntVar(&c.runtime.Threads, "threads", 1, "threads that share the work of one window")
+	c.Func("operating-point", "`name`: balanced (the default), or strict for the fewest leaks", func(name string) error {
+		c.options = append(c.options, piicrf.WithOperatingPoint(name))
+		return nil
+	})
+	c.Func("threshold", "drop spans of a confidence below this `number`", func(value string) error {
+		threshold, err := strconv.ParseFloat(value, 64)
+		c.options = append(c.options, piicrf.WithThreshold(threshold))
+		return errors.Unwrap(err)
+	})
+	c.Func("types", "report only the types in this comma-separated `list`", func(list string) error {
+		c.options = append(c.options, piicrf.WithTypes(strings.Split(strings.ReplaceAll(list, " ", ""), ",")...))
+		return nil
+	})
+	c.Func("allow", "never report this exact `value`; may be repeated", func(value string) error {
+		c.allowed = append(c.allowed, value)
+		return nil
+	})
+	c.Func("allow-file", "never report the values in this `file`, one a line", func(path string) error {
+		content, err := os.ReadFile(path)
+		c.allowed = append(c.allowed, strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })...)
+		return err
+	})
+	c.BoolFunc("no-repeats", "do not report a found value at its other occurrences", func(value string) error {
+		off, err := strconv.ParseBool(value)
+		c.options = append(c.options, piicrf.WithRepeats(!off))
+		return errors.Unwrap(err)
+	})
+	return c
+}
+
+// parse reads the flags, takes those not given from the environment, and returns the other arguments.
+func (c *commandLine) parse(args []string, maxOthers int) (others []string, err error) {
+	// The flag package stops at the first other argument, and flags may follow it.
+	for err = c.Parse(args); err == nil && c.NArg() > 0; err = c.Parse(c.Args()[1:]) {
+		others = append(others, c.Arg(0))
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Printf("Flags of piicrf-sidecar %s. Each is also a variable: PIICRF_BUNDLE, and so on.\n", c.Name())
+		c.SetOutput(os.Stdout)
+		c.PrintDefaults()
+		return nil, err
+	}
+	if err == nil {
+		err = c.readEnvironment()
+	}
+	if err == nil && len(others) > maxOthers {
+		err = errors.New("too many arguments")
+	}
+	if err == nil && c.bundle == "" {
+		err = errors.New("--bundle or PIICRF_BUNDLE is required")
+	}
+	if err != nil {
+		return nil, usageError{fmt.Errorf("%w; see piicrf-sidecar %s --help", err, c.Name())}
+	}
+	c.options = append(c.options, piicrf.WithAllowList(c.allowed...))
+	return others, nil
+}
+
+func (c *commandLine) readEnvironment() (err error) {
+	given := map[string]bool{}
+	c.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	c.VisitAll(func(f *flag.Flag) {
+		variable := "PIICRF_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !given[f.Name] && err == nil {
+			if err = c.Set(f.Name, value); err != nil {
+				err = fmt.Errorf("invalid value in %s: %w", variable, err)
+			}
+		}
+	})
+	return err
+}
+
+func (c *commandLine) open(ctx context.Context) (*piicrf.Detector, error) {
+	return onnx.Open(ctx, c.bundle, c.runtime)
+}

@@ -1,0 +1,51 @@
+// Command piicrf-sidecar finds and redacts personal data with a bundle, over HTTP or on standard input.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+)
+
+const usage = `usage: piicrf-sidecar COMMAND --bundle DIR [flags]
+
+  serve    answer HTTP requests
+  detect   print the entities of FILE or standard input as JSON, with code-point offsets
+  redact   print FILE or standard input with placeholders in place of personal data
+
+piicrf-sidecar COMMAND --help lists the flags.`
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func main() {
+	err := run(os.Args[1:])
+	if err == nil || errors.Is(err, flag.ErrHelp) {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "piicrf-sidecar:", err)
+	if errors.As(err, new(usageError)) {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+func run(args []string) error {
+	if len(args) == 0 {
+		return usageError{errors.New("a command is required\n" + usage)}
+	}
+	switch command, args := args[0], args[1:]; command {
+	case "serve":
+		return serve(args)
+	case "detect":
+		return filter(command, args, printEntities)
+	case "redact":
+		return filter(command, args, printRedaction)
+	case "help", "-h", "-help", "--help":
+		_, err := fmt.Println(usage)
+		return err
+	default:
+		return usageError{fmt.Errorf("unknown command %q\n%s", command, usage)}
+	}
+}

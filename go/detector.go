@@ -1,0 +1,141 @@
+package piicrf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"unicode/utf8"
+)
+
+// MaxTextLength is the longest text that a Detector takes, in code points.
+const MaxTextLength = 2_000_000
+
+var (
+	// ErrTooLong is returned for a text of more than MaxTextLength code points.
+	ErrTooLong = fmt.Errorf("a text has over %d characters; split it", MaxTextLength)
+	// ErrOption is wrapped by the error for an option that does not fit the bundle.
+	ErrOption = errors.New("bad option")
+	// ErrClosed is returned after Close.
+	ErrClosed = errors.New("the detector is closed")
+)
+
+// Entity is a piece of personal data in a text.
+type Entity struct {
+	Text  string
+	Label string
+	// Start and End are UTF-8 byte offsets, End exclusive: Text is text[Start:End].
+	Start, End int
+	// Confidence is the probability, under the CRF, of exactly this span with this label.
+	Confidence float64
+}
+
+// Model runs a bundle's network. Package onnx has the usual one.
+type Model interface {
+	// Emissions returns a score for each tag, token after token, for one window of ids with its [CLS] and [SEP].
+	// It is called from many goroutines at once.
+	Emissions(ctx context.Context, ids []int64) ([]float32, error)
+	Close() error
+}
+
+// Detector finds personal data. It is safe for use from any number of goroutines.
+type Detector struct {
+	bundle *Bundle
+	mu     sync.RWMutex // read-locked while the model is in use
+	model  Model        // nil once closed
+}
+
+// NewDetector runs the bundle's self-test on the model, and refuses one that goes wrong on this CPU.
+// The detector owns the model, which is closed if there is an error.
+func NewDetector(ctx context.Context, bundle *Bundle, model Model) (*Detector, error) {
+	if err := bundle.selfTest(ctx, model); err != nil {
+		return nil, errors.Join(err, model.Close())
+	}
+	return &Detector{bundle: bundle, model: model}, nil
+}
+
+// Types returns the labels that the detector can give.
+func (d *Detector) Types() []string {
+	var types []string
+	for begin := 1; begin < len(d.bundle.crf.tags); begin += 2 {
+		types = append(types, d.bundle.crf.tags[begin][2:])
+	}
+	return types
+}
+
+// Detect returns the text's entities, sorted and disjoint. It stops with ctx's error if ctx ends.
+// Bytes that are not UTF-8 are ignored by the model, and shift no offset.
+func (d *Detector) Detect(ctx context.Context, text string, options ...Option) ([]Entity, error) {
+	selection, err := d.newSelection(options)
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxTextLength && utf8.RuneCountInString(text) > MaxTextLength {
+		return nil, ErrTooLong
+	}
+	scored, err := d.score(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	found, err := d.bundle.decode(ctx, scored, selection.outsidePenalty)
+	if err != nil {
+		return nil, err
+	}
+	return selection.apply(text, found), nil
+}
+
+func (d *Detector) score(ctx context.Context, text string) (scored, error) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if d.model == nil {
+		return scored{}, ErrClosed
+	}
+	if err := ctx.Err(); err != nil {
+		return scored{}, err
+	}
+	return d.bundle.score(ctx, d.model, text)
+}
+
+// Close waits for the calls that are using the model, and frees it. Closing again does nothing.
+func (d *Detector) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.model == nil {
+		return nil
+	}
+	model := d.model
+	d.model = nil
+	return model.Close()
+}
+
+func (b *Bundle) selfTest(ctx context.Context, model Model) error {
+	tolerance := *b.manifest.SelfTest.Tolerance
+	for at, recorded := range b.manifest.SelfTest.Cases {
+		scored, err := b.score(ctx, model, recorded.Text)
+		if err != nil {
+			return fmt.Errorf("self-test %d: %w", at+1, err)
+		}
+		want := slices.Concat(recorded.Emissions...)
+		if len(recorded.Emissions) != len(scored.tokens) || len(want) != len(scored.emissions) ||
+			!slices.ContainsFunc(want, func(score float32) bool { return score != 0 }) {
+			return fmt.Errorf("self-test %d does not fit the bundle's tokenizer and tags; quantize it again", at+1)
+		}
+		if off := relativeError(scored.emissions, want); !(off <= tolerance) {
+			return fmt.Errorf("the model fails self-test %d on this CPU: its emissions are off by %.0f%%, and %.0f%% "+
+				"is allowed; run `piicrf quantize` on a machine like this one", at+1, 100*off, 100*tolerance)
+		}
+	}
+	return nil
+}
+
+func relativeError(got, want []float32) float64 {
+	var squaredError, squaredSize float64
+	for at := range want {
+		difference := float64(got[at]) - float64(want[at])
+		squaredError += difference * difference
+		squaredSize += float64(want[at]) * float64(want[at])
+	}
+	return math.Sqrt(squaredError / squaredSize)
+}

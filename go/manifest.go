@@ -1,0 +1,97 @@
+package piicrf
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+)
+
+const (
+	formatVersion = 1
+	maxWindow     = 8192
+)
+
+// manifest is manifest.json. Its numbers are pointers so that a missing one is not read as 0; parseManifest
+// leaves none nil.
+type manifest struct {
+	Files           map[string]string
+	Window          struct{ Size, Overlap *int }
+	SpecialTokens   struct{ CLS, SEP, Pad *int64 } `json:"special_tokens"`
+	Temperature     *float64
+	OperatingPoints map[string]operatingPoint `json:"operating_points"`
+	SelfTest        struct {
+		Tolerance *float64
+		Cases     []struct {
+			Text      string
+			Emissions []scores
+		}
+	} `json:"self_test"`
+}
+
+type operatingPoint struct {
+	OutsidePenalty *float64 `json:"outside_penalty"`
+	Threshold      *float64
+}
+
+type versionError struct{ found any }
+
+func (e versionError) Error() string {
+	return fmt.Sprintf("format version %v, and this release reads version %d; upgrade piicrf", e.found, formatVersion)
+}
+
+func parseManifest(data []byte) (*manifest, error) {
+	// The version comes first, since in another one any other entry may have another shape.
+	var header struct {
+		Version any `json:"format_version"`
+	}
+	if err := json.Unmarshal(data, &header); err != nil {
+		return nil, fmt.Errorf("%s: %w", manifestFile, err)
+	}
+	if header.Version == nil {
+		return nil, fmt.Errorf("%s has no format_version", manifestFile)
+	}
+	if header.Version != float64(formatVersion) {
+		return nil, versionError{header.Version}
+	}
+	m := new(manifest)
+	if err := cmp.Or(json.Unmarshal(data, m), m.check()); err != nil {
+		return nil, fmt.Errorf("%s: %w", manifestFile, err)
+	}
+	return m, nil
+}
+
+func (m *manifest) check() error {
+	if err := within("size", m.Window.Size, 4, maxWindow); err != nil {
+		return err
+	}
+	for _, name := range []string{Balanced, Strict} {
+		if _, ok := m.OperatingPoints[name]; !ok {
+			return fmt.Errorf("the operating point %q is missing", name)
+		}
+	}
+	if len(m.SelfTest.Cases) == 0 {
+		return errors.New("the self-test has no texts")
+	}
+	problems := []error{
+		within("overlap", m.Window.Overlap, 0, (*m.Window.Size-2)/2),
+		within("cls", m.SpecialTokens.CLS, 0, math.MaxInt32),
+		within("sep", m.SpecialTokens.SEP, 0, math.MaxInt32),
+		within("pad", m.SpecialTokens.Pad, 0, math.MaxInt32),
+		within("temperature", m.Temperature, minTemperature, maxTemperature),
+		within("tolerance", m.SelfTest.Tolerance, 0, 1),
+	}
+	for _, point := range m.OperatingPoints {
+		problems = append(problems,
+			within("outside_penalty", point.OutsidePenalty, -1e3, 1e3), within("threshold", point.Threshold, 0, 1))
+	}
+	return cmp.Or(problems...)
+}
+
+func within[T cmp.Ordered](name string, value *T, lowest, highest T) error {
+	if value == nil || *value < lowest || *value > highest {
+		return fmt.Errorf("%s must be a number from %v to %v", name, lowest, highest)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package piicrf
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The operating points that every bundle has.
+const (
+	// Balanced weighs leaks and false alarms alike. It is the default.
+	Balanced = "balanced"
+	// Strict gives the fewest leaks, and more false alarms.
+	Strict = "strict"
+)
+
+// Option changes what one call reports. Of two options of one kind, the later counts.
+type Option func(*selection)
+
+// WithOperatingPoint chooses one of the bundle's operating points, such as Balanced or Strict.
+func WithOperatingPoint(name string) Option { return func(s *selection) { s.operatingPoint = name } }
+
+// WithThreshold drops spans of lower confidence, in place of the operating point's own threshold.
+func WithThreshold(threshold float64) Option { return func(s *selection) { s.threshold = &threshold } }
+
+// WithTypes reports only these types. It takes one or more of [Detector.Types].
+func WithTypes(types ...string) Option {
+	set := setOf(types)
+	return func(s *selection) { s.types = set }
+}
+
+// WithAllowList never reports these exact values.
+func WithAllowList(values ...string) Option {
+	set := setOf(values)
+	return func(s *selection) { s.allowed = set }
+}
+
+// WithRepeats says whether a value found once is reported at its other whole-word occurrences. By default it is.
+func WithRepeats(repeats bool) Option { return func(s *selection) { s.repeats = repeats } }
+
+func setOf(values []string) map[string]bool {
+	set := make(map[string]bool, len(values))
+	for _, value := range values {
+		set[value] = true
+	}
+	return set
+}
+
+// newSelection refuses options that would quietly mask less than their author meant.
+func (d *Detector) newSelection(options []Option) (*selection, error) {
+	s := &selection{operatingPoint: Balanced, repeats: true}
+	for _, option := range options {
+		option(s)
+	}
+	points := d.bundle.manifest.OperatingPoints
+	point, ok := points[s.operatingPoint]
+	if !ok {
+		names := strings.Join(slices.Sorted(maps.Keys(points)), ", ")
+		return nil, fmt.Errorf("%w: unknown operating point; choose from %s", ErrOption, names)
+	}
+	s.outsidePenalty = *point.OutsidePenalty
+	if s.threshold == nil {
+		s.threshold = point.Threshold
+	}
+	if !(*s.threshold >= 0 && *s.threshold <= 1) {
+		return nil, fmt.Errorf("%w: the threshold must be from 0 to 1", ErrOption)
+	}
+	if s.types != nil {
+		known := d.Types()
+		chosen := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !s.types[name] })
+		if len(chosen) == 0 || len(chosen) < len(s.types) {
+			names := strings.Join(known, ", ")
+			return nil, fmt.Errorf("%w: types must name one or more of this model's types: %s", ErrOption, names)
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,126 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	piicrf "github.com/piicrf/piicrf/go"
+)
+
+// maxReplacementBytes keeps an answer in proportion to its request, in which one value may serve many spans.
+const maxReplacementBytes = 256
+
+type anonymizeRequest struct {
+	Text        *string             `json:"text"`
+	Results     []analyzerResult    `json:"analyzer_results"`
+	Anonymizers map[string]operator `json:"anonymizers"`
+}
+
+// operator is one of Presidio's anonymizers.
+type operator struct {
+	Type        string `json:"type"`
+	NewValue    string `json:"new_value"`
+	MaskingChar string `json:"masking_char"`
+	CharsToMask *int   `json:"chars_to_mask"`
+	FromEnd     bool   `json:"from_end"`
+}
+
+// anonymizedItem is a replacement, with its code-point offsets in the new text.
+type anonymizedItem struct {
+	EntityType string `json:"entity_type"`
+	Start      int    `json:"start"`
+	End        int    `json:"end"`
+	Text       string `json:"text"`
+	Operator   string `json:"operator"`
+}
+
+// anonymize is Presidio's POST /anonymize. It needs no model: the request brings the spans.
+func anonymize(_ context.Context, _ *piicrf.Detector, body []byte) (any, error) {
+	var request anonymizeRequest
+	if err := parse(body, &request, false); err != nil {
+		return nil, err
+	}
+	if err := request.check(); err != nil {
+		return nil, err
+	}
+	text := []rune(*request.Text)
+	var anonymized []rune
+	items, position := []anonymizedItem{}, 0
+	for _, result := range disjoint(text, request.Results) {
+		chosen := cmp.Or(request.Anonymizers[result.EntityType], request.Anonymizers["DEFAULT"], operator{Type: "replace"})
+		replacement := chosen.apply(text[result.Start:result.End], result.EntityType)
+		anonymized = append(anonymized, text[position:result.Start]...)
+		start := len(anonymized)
+		anonymized = append(anonymized, []rune(replacement)...)
+		items = append(items, anonymizedItem{result.EntityType, start, len(anonymized), replacement, chosen.Type})
+		position = result.End
+	}
+	slices.Reverse(items) // Presidio lists them from the end of the text
+	return map[string]any{"text": string(append(anonymized, text[position:]...)), "items": items}, nil
+}
+
+func (r anonymizeRequest) check() error {
+	if r.Text == nil {
+		return errNoText
+	}
+	if r.Results == nil {
+		return badRequest(`"analyzer_results" is required, and must be a list`)
+	}
+	length := utf8.RuneCountInString(*r.Text)
+	for at, result := range r.Results {
+		if result.EntityType == "" || result.Start < 0 || result.End <= result.Start || result.End > length {
+			return badRequest("analyzer_results[%d] needs an entity_type, and 0 <= start < end <= %d", at, length)
+		}
+	}
+	for _, o := range r.Anonymizers {
+		switch {
+		case !slices.Contains([]string{"replace", "redact", "mask", "keep"}, o.Type):
+			return badRequest("an anonymizer's type must be replace, redact, mask or keep")
+		case o.Type == "mask" && (utf8.RuneCountInString(o.MaskingChar) != 1 || o.CharsToMask == nil || *o.CharsToMask < 0):
+			return badRequest("mask needs a masking_char of one character, and chars_to_mask of 0 or more")
+		case len(o.NewValue) > maxReplacementBytes:
+			return badRequest("new_value is over %d bytes", maxReplacementBytes)
+		}
+	}
+	return nil
+}
+
+func (o operator) apply(value []rune, entityType string) string {
+	switch o.Type {
+	case "redact":
+		return ""
+	case "keep":
+		return string(value)
+	case "mask":
+		count := min(*o.CharsToMask, len(value))
+		if o.FromEnd {
+			return string(value[:len(value)-count]) + strings.Repeat(o.MaskingChar, count)
+		}
+		return strings.Repeat(o.MaskingChar, count) + string(value[count:])
+	}
+	return cmp.Or(o.NewValue, "<"+entityType+">")
+}
+
+// disjoint sorts results, and makes one of those that overlap, under the type of the earliest, longest, surest.
+// As in Presidio, it also joins results of one type that have only spaces between them.
+func disjoint(text []rune, results []analyzerResult) []analyzerResult {
+	slices.SortStableFunc(results, func(a, b analyzerResult) int {
+		return cmp.Or(a.Start-b.Start, b.End-a.End, cmp.Compare(b.Score, a.Score))
+	})
+	var merged []analyzerResult
+	for _, result := range results {
+		if len(merged) > 0 {
+			last := &merged[len(merged)-1]
+			if result.Start < last.End ||
+				(result.EntityType == last.EntityType && onlySpaces(string(text[last.End:result.Start]))) {
+				last.End = max(last.End, result.End)
+				continue
+			}
+		}
+		merged = append(merged, result)
+	}
+	return merged
+}
