@@ -1,0 +1,162 @@
+"""An encoder with a PII head, a coreference head, and a CRF in which illegal BIO moves are impossible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torchcrf import CRF
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from piicrf.decoding import Transitions, viterbi
+from piicrf.tags import DEFAULT_TYPES, FORBIDDEN, legal_moves, legal_starts, tag_names
+
+IGNORED = -100  # a position without a label
+
+
+class PiiCrfConfig(PreTrainedConfig):
+    """`encoder` is the encoder's own config as a dict. The loss is the CRF's plus the two weighted terms.
+
+    With `use_crf` off, the per-token loss stands alone and the transitions stay at zero.
+    """
+
+    model_type = "piicrf"
+
+    def __init__(
+        self,
+        encoder: dict[str, Any] | None = None,
+        types: Sequence[str] = DEFAULT_TYPES,
+        use_crf: bool = True,
+        token_loss_weight: float = 0.5,
+        coref_loss_weight: float = 0.1,
+        coref_classes: int = 8,
+        **kwargs: Any,
+    ) -> None:
+        self.encoder = encoder or {"model_type": "distilbert"}
+        self.types = list(types)
+        self.use_crf = use_crf
+        self.token_loss_weight = token_loss_weight
+        self.coref_loss_weight = coref_loss_weight
+        self.coref_classes = coref_classes
+        tags = tag_names(self.types)
+        labels = {"id2label": dict(enumerate(tags)), "label2id": {tag: index for index, tag in enumerate(tags)}}
+        super().__init__(**kwargs | labels)
+
+
+@dataclass
+class PiiCrfOutput(ModelOutput):
+    loss: Tensor | None = None
+    emissions: Tensor | None = None  # (batch, length, tags)
+    coref_logits: Tensor | None = None  # (batch, length, coref classes)
+
+
+class PiiCrfModel(PreTrainedModel):
+    config_class = PiiCrfConfig
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+
+    def __init__(self, config: PiiCrfConfig) -> None:
+        super().__init__(config)
+        self.tags = tag_names(config.types)
+        num_labels = len(self.tags)
+        self.encoder = AutoModel.from_config(AutoConfig.for_model(**config.encoder))
+        if getattr(self.encoder, "pooler", None) is not None:
+            self.encoder.pooler = None  # it sums up a whole text, which no head here reads
+        self.pii_head = nn.Linear(self.encoder.config.hidden_size, num_labels)
+        self.coref_head = nn.Linear(self.encoder.config.hidden_size, config.coref_classes)
+        self.crf = CRF(num_labels, batch_first=True)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if not isinstance(module, CRF):
+            super()._init_weights(module)
+            return
+        for parameter in module.parameters():
+            if not getattr(parameter, "_is_hf_initialized", False):  # from_pretrained marks what it has loaded
+                nn.init.zeros_(parameter)
+
+    def forward(
+        self,
+        input_ids: Tensor,  # (batch, length)
+        attention_mask: Tensor,  # (batch, length), padded on the right
+        labels: Tensor | None = None,  # (batch, length): a legal path, and a permitted one
+        permitted: Tensor | None = None,  # (batch, length, tags), bool: only where labels are partial
+        coref_labels: Tensor | None = None,  # (batch, length), IGNORED in texts without clusters
+    ) -> PiiCrfOutput:
+        hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        emissions, coref_logits = self.pii_head(hidden).float(), self.coref_head(hidden).float()
+        if labels is None:
+            return PiiCrfOutput(emissions=emissions, coref_logits=coref_logits)
+        mask = attention_mask.bool()
+        with torch.autocast(emissions.device.type, enabled=False):  # long sums of log scores need float32
+            loss = self.token_nll(emissions, labels, mask, permitted)
+            if self.config.use_crf:
+                # The per-token term makes the emissions meaningful alone: Kiji thresholds their softmax.
+                loss = self.crf_nll(emissions, labels, mask, permitted) + self.config.token_loss_weight * loss
+            if coref_labels is not None and self.config.coref_loss_weight:
+                targets = coref_labels.masked_fill(~mask | (coref_labels >= self.config.coref_classes), IGNORED)
+                coref_nll = nn.functional.cross_entropy(coref_logits.flatten(0, 1), targets.flatten(), reduction="sum")
+                loss = loss + self.config.coref_loss_weight * coref_nll
+        return PiiCrfOutput(loss=loss / mask.sum(), emissions=emissions, coref_logits=coref_logits)
+
+    def crf_nll(self, emissions: Tensor, labels: Tensor, mask: Tensor, permitted: Tensor | None = None) -> Tensor:
+        """Minus the log probability of the labels, or of all permitted paths together, summed over the batch."""
+        mask = _checked_mask(mask)
+        labels = labels.masked_fill(~mask, 0)
+        # Masking here, not in the parameters, leaves the optimiser no way to make an illegal move possible.
+        constrained = {
+            "transitions": _forbid(self.crf.transitions, legal_moves(self.tags)),
+            "start_transitions": _forbid(self.crf.start_transitions, legal_starts(self.tags)),
+        }
+        nll = -functional_call(self.crf, constrained, (emissions, labels, mask))
+        if permitted is not None:
+            # The labels' own score cancels, and leaves log Z(all paths) - log Z(permitted paths).
+            nll = nll + functional_call(self.crf, constrained, (restrict(emissions, permitted), labels, mask))
+        return nll
+
+    def token_nll(self, emissions: Tensor, labels: Tensor, mask: Tensor, permitted: Tensor | None = None) -> Tensor:
+        """The same for each token on its own."""
+        if permitted is None:
+            permitted = nn.functional.one_hot(labels.masked_fill(~mask, 0), len(self.tags)).bool()
+        return (emissions.logsumexp(-1) - restrict(emissions, permitted).logsumexp(-1))[mask].sum()
+
+    def transitions(self) -> Transitions:
+        """The constrained CRF, as detection and the bundle use it."""
+        scores = (self.crf.transitions, self.crf.start_transitions, self.crf.end_transitions)
+        return Transitions.constrained(self.tags, *(score.detach().float().cpu().numpy() for score in scores))
+
+    def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
+        """The best legal path of each sequence, without its padding."""
+        return [path for path, _ in self.decode_with_scores(emissions, mask)]
+
+    def decode_with_scores(self, emissions: Tensor, mask: Tensor | None = None) -> list[tuple[list[int], float]]:
+        """The same, each with its unnormalised score."""
+        transitions = self.transitions()
+        rows = emissions.detach().float().cpu().numpy()
+        lengths = [None] * len(rows) if mask is None else _checked_mask(mask).sum(-1).tolist()
+        return [viterbi(transitions, row[:length]) for row, length in zip(rows, lengths, strict=True)]
+
+
+def max_length(encoder: PreTrainedModel) -> int:
+    """The longest input. The cap also allows for RoBERTa, two of whose 514 positions are reserved."""
+    return min(512, int(encoder.config.max_position_embeddings))
+
+
+def restrict(emissions: Tensor, permitted: Tensor) -> Tensor:
+    return emissions + FORBIDDEN * ~permitted
+
+
+def _forbid(scores: Tensor, legal: Any) -> Tensor:
+    return scores.float().masked_fill(~torch.as_tensor(legal, device=scores.device), -torch.inf)
+
+
+def _checked_mask(mask: Tensor) -> Tensor:
+    """pytorch-crf gives a wrong loss, and no error, for a mask with holes."""
+    mask = mask.bool()
+    if (mask[:, 1:] & ~mask[:, :-1]).any():
+        raise ValueError("the mask must have no holes: pad on the right")
+    return mask

@@ -1,0 +1,134 @@
+"""A checkpoint to a bundle, with the check that INT8 lost nothing. `python quantize.py` is `piicrf quantize`."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from piicrf import checkpoint
+from piicrf.bundle import MANIFEST, Bundle, SelfTest, write_bundle
+from piicrf.decoding import Scores
+from piicrf.detector import Tagger, open_tagger
+from piicrf.encoding import Windowing
+from piicrf.errors import PiicrfError
+from piicrf.export import export_fp32, export_int8
+from piicrf.files import replacing_folder, require_replaceable
+from piicrf.formats import Source, read_examples
+from piicrf.golden import write_bundle_golden
+from piicrf.metrics import Counts, count
+from piicrf.runtime import OnnxModel
+from piicrf.spans import Example, Span
+from piicrf.tuning import Validation, fit_tuning
+
+# Never the user's own texts: the manifest travels with the bundle.
+SELF_TEST_TEXTS = (
+    "Ring Noor Halvorsen on +44 7700 900461, or write to noor.h@example.org.",
+    "The build failed twice before lunch, so we rolled back.",
+)
+# Far above the rounding differences between CPUs, and far below what saturated INT8 sums do.
+SELF_TEST_TOLERANCE = 0.15
+# A padded run costs the same for any text, so this many texts share one; that also reaches later positions.
+TEXTS_A_PADDED_RUN = 6
+
+Model = Callable[..., Scores]  # (ids, attention mask) -> emissions
+
+
+def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, validation: str | None = None) -> None:
+    """Write the bundle to `out`, unless it is more than `max_loss` points of F1 or coverage below the checkpoint."""
+    require_replaceable(out, MANIFEST)
+    model, vocabulary = checkpoint.load(checkpoint_folder)
+    own_validation = Source.from_table({"path": str(checkpoint_folder / checkpoint.VALIDATION), "map": "none"})
+    examples = list(read_examples(Source.parse(validation) if validation else own_validation))
+    if not any(not span.optional for example in examples for span in example.spans):
+        raise PiicrfError("the validation texts have no spans, so INT8 cannot be checked; give --validation FILE")
+    tagger = checkpoint.tagger_of(model, vocabulary)
+    with tempfile.TemporaryDirectory() as scratch:
+        fp32, int8 = OnnxModel(export_fp32(model, Path(scratch))), export_int8(model, Path(scratch))
+    runs: dict[str, Model] = {"PyTorch": tagger.model, "FP32": fp32, "INT8": OnnxModel(int8)}
+
+    _say(f"{'':10}{'input':10}{'spans':>7}{'F1':>8}{'covered':>9}")
+    quality, scored = {}, {}
+    for form, texts in (("unpadded", examples), ("padded", _joined(examples))):
+        results = {}
+        for name, run in runs.items():
+            runner = _padding(tagger, run, vocabulary.max_length) if form == "padded" else replace(tagger, model=run)
+            scored[name, form] = [(example, runner.score(example.text)) for example in texts]
+            results[name] = counts = _count(tagger, scored[name, form])
+            _say(f"{name:10}{form:10}{counts.gold:7}{counts.f1:8.4f}{counts.coverage:9.4f}")
+        require_small_loss(results, form, max_loss)
+        quality[form] = {name: _figures(counts) for name, counts in results.items()}
+
+    tagger = replace(tagger, model=runs["INT8"])
+    tuning, at_points = fit_tuning(tagger, scored["INT8", "unpadded"])
+    for name, counts in at_points.items():
+        point = tuning.operating_points[name]
+        _say(
+            f"{name}: penalty {point.outside_penalty:g}, threshold {point.threshold:g}, "
+            f"covered {counts.coverage:.4f}, word precision {counts.word_precision:.4f}"
+        )
+    quality["operating_points"] = {name: _figures(counts) for name, counts in at_points.items()}
+    self_test = SelfTest(SELF_TEST_TOLERANCE, tuple((text, tagger.score(text).emissions) for text in SELF_TEST_TEXTS))
+    bundle = Bundle(
+        int8, vocabulary.tokenizer_json, tagger.transitions, tagger.special_tokens, tagger.windowing, tuning, self_test
+    )
+    notes = {"quality": quality, "training": {"curve": checkpoint.read_record(checkpoint_folder)["curve"]}}
+    with replacing_folder(out, MANIFEST) as draft:
+        write_bundle(draft, bundle, model.config.coref_classes, notes)
+        open_tagger(draft)
+        write_bundle_golden(draft)
+    _say(f"wrote {out}: {sum(file.stat().st_size for file in out.iterdir()) / 1e6:.1f} MB")
+
+
+def require_small_loss(results: dict[str, Counts], form: str, max_loss: float) -> None:
+    reference = results["PyTorch"]
+    for name, counts in results.items():
+        for figure, loss in (("F1", reference.f1 - counts.f1), ("coverage", reference.coverage - counts.coverage)):
+            if not 100 * loss <= max_loss:
+                raise PiicrfError(
+                    f"{name} loses {100 * loss:.2f} points of {figure} on {counts.gold} spans of {form} text, and "
+                    f"{max_loss:g} are allowed, so nothing was written; train longer, measure on more spans with "
+                    "--validation, or accept the loss with --max-loss"
+                )
+
+
+def _padding(tagger: Tagger, model: Model, length: int) -> Tagger:
+    """Whole-length windows, each padded, as Kiji runs them. Padding moves INT8's scales."""
+
+    def run(ids: list[int]) -> Scores:
+        missing = length - len(ids)
+        return model(ids + [tagger.special_tokens.pad] * missing, [1] * len(ids) + [0] * missing)[: len(ids)]
+
+    return replace(tagger, model=run, windowing=Windowing(length, length // 8))
+
+
+def _joined(examples: Sequence[Example]) -> list[Example]:
+    documents = []
+    for first in range(0, len(examples), TEXTS_A_PADDED_RUN):
+        group = examples[first : first + TEXTS_A_PADDED_RUN]
+        text, spans = "", []
+        for example in group:
+            spans += [Span(span.start + len(text), span.end + len(text), span.label) for span in example.spans]
+            text += example.text + "\n\n"
+        unmarked = {name for example in group for name in example.unmarked}
+        documents.append(Example(text, tuple(spans), unmarked=tuple(sorted(unmarked))))
+    return documents
+
+
+def _count(tagger: Tagger, validation: Validation) -> Counts:
+    return sum((count(example, tagger.decode(scored)) for example, scored in validation), Counts())
+
+
+def _figures(counts: Counts) -> dict[str, float]:
+    shares = {"f1": counts.f1, "covered": counts.coverage, "word_precision": counts.word_precision}
+    return {"spans": counts.gold} | {name: round(share, 4) for name, share in shares.items()}
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    from piicrf.cli import main
+
+    sys.exit(main(["quantize", *sys.argv[1:]]))

@@ -1,0 +1,224 @@
+"""Examples to a checkpoint, on the Hugging Face Trainer. `python trainer.py` is `piicrf train`."""
+
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+from transformers import EarlyStoppingCallback, EvalPrediction, Trainer, TrainerCallback, TrainingArguments
+from transformers.integrations import TensorBoardCallback
+
+from piicrf import checkpoint
+from piicrf.batches import collate
+from piicrf.errors import PiicrfError
+from piicrf.files import require_replaceable
+from piicrf.model import IGNORED, restrict
+from piicrf.pretrained import build_model, load_starting_point
+from piicrf.run import Run
+from piicrf.sequence_metric import StrictEntities
+from piicrf.settings import Settings
+from piicrf.training_data import load_data, prepare_data
+
+
+class CrfTrainer(Trainer):
+    """Trains on the CRF's likelihood, and scores Viterbi paths."""
+
+    def __init__(self, *, head_learning_rate: float = 1e-3, crf_learning_rate: float = 1e-2, **kwargs: Any) -> None:
+        super().__init__(compute_metrics=self.compute_metrics, **kwargs)
+        self._learning_rates = {
+            "pii_head": head_learning_rate,
+            "coref_head": head_learning_rate,
+            "crf": crf_learning_rate,
+        }
+
+    def compute_loss(
+        self, model: torch.nn.Module, inputs: dict[str, Tensor], return_outputs: bool = False, **_: Any
+    ) -> Any:
+        """The CRF's negative log-likelihood plus the weighted auxiliary and coreference terms, a token."""
+        outputs = model(**inputs)
+        loss = outputs["loss"].mean()
+        if not loss.isfinite() and not self.args.fp16:  # the gradient scaler skips an overflowing step itself
+            raise PiicrfError(f"the loss is not finite at step {self.state.global_step}; lower the learning rate")
+        return (loss, outputs) if return_outputs else loss
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        """The heads and the CRF start from nothing, and would barely move at the encoder's learning rate."""
+        if self.optimizer is None:
+            groups = []
+            decaying = set(self.get_decay_parameter_names(self.model))
+            for part, module in self.model.named_children():
+                rate = self._learning_rates.get(part, self.args.learning_rate)
+                trained = [pair for pair in module.named_parameters(part) if pair[1].requires_grad]
+                for decays in (True, False):
+                    if members := [parameter for name, parameter in trained if (name in decaying) == decays]:
+                        groups.append({"params": members, "lr": rate, "weight_decay": decays * self.args.weight_decay})
+            optimizer_class, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            self.optimizer: torch.optim.Optimizer = optimizer_class(groups, **options)
+        return self.optimizer
+
+    def prediction_step(
+        self, model: torch.nn.Module, inputs: dict[str, Tensor], *args: Any, **kwargs: Any
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """(loss, decoded paths, gold paths). Decoding each batch here keeps emissions from piling up in memory."""
+        inputs = self._prepare_inputs(inputs)
+        with torch.no_grad():
+            loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
+        emissions, mask = outputs["emissions"], inputs["attention_mask"].bool()
+        paths = self._decode(emissions, mask) if self.model.config.use_crf else emissions.argmax(-1)
+        # Where labels are partial, the gold path is the permitted one that the model likes best.
+        partial_labels = "permitted" in inputs
+        gold = self._decode(restrict(emissions, inputs["permitted"]), mask) if partial_labels else inputs["labels"]
+        return loss, paths.masked_fill(~mask, IGNORED), gold.masked_fill(~mask, IGNORED)
+
+    def _decode(self, emissions: Tensor, mask: Tensor) -> Tensor:
+        padded = [path + [IGNORED] * (mask.shape[1] - len(path)) for path in self.model.decode(emissions, mask)]
+        return torch.tensor(padded, device=mask.device)
+
+    def compute_metrics(self, prediction: EvalPrediction) -> dict[str, float]:
+        """Strict precision, recall and F1, overall and by type, with coverage and illegal sequences."""
+
+        def named(paths: Any) -> list[list[str]]:
+            return [[self.model.tags[tag] for tag in path if tag != IGNORED] for path in paths]
+
+        figures: dict[str, float] = StrictEntities(keep_in_memory=True).compute(
+            predictions=named(prediction.predictions), references=named(prediction.label_ids)
+        )
+        return figures
+
+
+class Progress(TrainerCallback):
+    """One line at each logging step, which reads as well in a log file as in a terminal."""
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._first_step, self._started = state.global_step, time.monotonic()
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        if not state.is_world_process_zero:
+            return
+        step = f"step {state.global_step}/{state.max_steps}"
+        if "loss" in logs:
+            pace = (time.monotonic() - self._started) / max(1, state.global_step - self._first_step)
+            minutes, seconds = divmod(round(pace * (state.max_steps - state.global_step)), 60)
+            _say(f"{step}  loss {logs['loss']:.3f}  ETA {minutes}:{seconds:02}")
+        elif "eval_f1" in logs:
+            figures = "  ".join(f"{key} {logs[f'eval_{key}']:.3f}" for key in ("precision", "recall", "f1", "covered"))
+            _say(f"{step}  validation: {figures}  illegal sequences {logs['eval_illegal_sequences']:.0f}")
+
+
+def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
+    """Train, and write the best model to `out`. Under torchrun every process calls this, and the first one writes."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    require_replaceable(out, checkpoint.RECORD)
+    run = Run(out)
+    arguments = _training_arguments(settings, run)
+    writes = arguments.process_index == 0
+    start = load_starting_point(settings)
+    with arguments.main_process_first(local=False):
+        if writes and not resume:
+            run.begin(settings)
+        if writes and not run.data.is_dir():
+            _say(prepare_data(settings, start.vocabulary, start.types, run.data))
+    data = load_data(run.data)
+
+    transformers.set_seed(settings.seed)
+    trainer = CrfTrainer(
+        model=(model := build_model(start, data.types, settings)),
+        args=arguments,
+        train_dataset=data.batches,
+        eval_dataset=data.validation,
+        data_collator=partial(collate, pad_id=start.vocabulary.special_tokens.pad, tag_count=len(model.tags)),
+        callbacks=_callbacks(settings, run, writes),
+        head_learning_rate=settings.head_learning_rate,
+        crf_learning_rate=settings.crf_learning_rate,
+    )
+    vocabulary = start.vocabulary
+    del start  # it holds a second copy of the encoder
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.train(resume_from_checkpoint=run.last_checkpoint() if resume else None)
+    metrics = _metrics_of_kept_model(trainer)
+    trainer.accelerator.wait_for_everyone()
+    if writes:
+        curve = [_curve_point(entry) for entry in trainer.state.log_history if "loss" in entry or "eval_f1" in entry]
+        record = {"metrics": metrics, "curve": curve}
+        checkpoint.save(out, model, vocabulary, settings, data.validation_file, record)
+        run.finish()
+        _say(f"wrote {out}: validation F1 {metrics['f1']:.3f}, covered {metrics['covered']:.3f}")
+    trainer.accelerator.end_training()
+
+
+def _training_arguments(settings: Settings, run: Run) -> TrainingArguments:
+    cuda = torch.cuda.is_available()
+    bf16 = cuda and torch.cuda.is_bf16_supported(including_emulation=False) and not settings.trainer.get("fp16")
+    # Below 1, the Trainer reads an interval as a share of the run.
+    interval = min(1 / settings.evaluations, 1 - 1e-9)
+    defaults = {
+        "output_dir": str(run.checkpoints),
+        "seed": settings.seed,
+        # An item of the training set is already a batch of texts of like length, and the set is the whole run.
+        "per_device_train_batch_size": 1,
+        "num_train_epochs": 1,
+        "per_device_eval_batch_size": 8,
+        "learning_rate": settings.learning_rate,
+        "warmup_steps": 0.06,
+        "weight_decay": 0.01,
+        "adam_beta2": 0.98,
+        "use_cpu": not cuda and not torch.backends.mps.is_available(),
+        "bf16": bf16,
+        "fp16": cuda and not bf16 and "bf16" not in settings.trainer,
+        "logging_steps": 0.025,
+        "eval_strategy": "steps",
+        "eval_steps": interval,
+        "save_steps": settings.trainer.get("eval_steps", interval),
+        "save_total_limit": 2,
+        "load_best_model_at_end": True,
+        "metric_for_best_model": "f1",
+        "restore_callback_states_from_checkpoint": True,
+        "label_names": ["labels"],
+        "remove_unused_columns": False,
+        "dataloader_pin_memory": cuda,
+        "ddp_find_unused_parameters": False,
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
+    try:
+        return TrainingArguments(**defaults | settings.trainer)
+    except (TypeError, ValueError) as error:
+        raise PiicrfError(f"TrainingArguments refuses the [trainer] settings or --set flags: {error}") from None
+
+
+def _callbacks(settings: Settings, run: Run, writes: bool) -> list[TrainerCallback]:
+    callbacks = [Progress()]
+    if settings.patience:
+        callbacks.append(EarlyStoppingCallback(settings.patience))
+    if writes:
+        from torch.utils.tensorboard import SummaryWriter
+
+        callbacks.append(TensorBoardCallback(SummaryWriter(run.tensorboard)))
+    return callbacks
+
+
+def _metrics_of_kept_model(trainer: CrfTrainer) -> dict[str, float]:
+    step = trainer.state.best_global_step if trainer.args.load_best_model_at_end else trainer.state.global_step
+    logged = [entry for entry in trainer.state.log_history if "eval_f1" in entry and entry["step"] == step]
+    entry = logged[-1] if logged else trainer.evaluate()
+    return {key.removeprefix("eval_"): value for key, value in entry.items() if "second" not in key}
+
+
+def _curve_point(entry: dict[str, float]) -> dict[str, float]:
+    keys = ("step", "loss", "eval_loss", "eval_precision", "eval_recall", "eval_f1", "eval_covered")
+    return {key: round(entry[key], 5) for key in keys if key in entry}
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    from piicrf.cli import main
+
+    sys.exit(main(["train", *sys.argv[1:]]))

@@ -1,0 +1,84 @@
+"""The model that a run starts with: on a pretrained encoder, or grown from a checkpoint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel
+
+from piicrf import checkpoint
+from piicrf.encoding import SpecialTokens, harden
+from piicrf.errors import PiicrfError
+from piicrf.labelling import Vocabulary
+from piicrf.model import PiiCrfConfig, PiiCrfModel, max_length
+from piicrf.settings import Settings
+
+
+@dataclass(frozen=True)
+class StartingPoint:
+    encoder: PreTrainedModel
+    vocabulary: Vocabulary
+    trained: PiiCrfModel | None = None
+
+    @property
+    def types(self) -> list[str]:
+        return list(self.trained.config.types) if self.trained else []
+
+
+def load_starting_point(settings: Settings) -> StartingPoint:
+    if settings.from_checkpoint:
+        trained, vocabulary = checkpoint.load(Path(settings.from_checkpoint))
+        return StartingPoint(trained.encoder, vocabulary, trained)
+    name = settings.encoder
+    try:
+        encoder, loading = AutoModel.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise PiicrfError(
+            f"cannot load the encoder {name!r} ({str(error).splitlines()[0]}); "
+            "give a Hugging Face model's name and be online for its first use, or give its folder"
+        ) from None
+    if any(not key.startswith("pooler.") for key in loading["missing_keys"]):
+        raise PiicrfError(f"{name} lacks weights of its encoder; for a piicrf checkpoint, use --from-checkpoint")
+    ids = (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id)
+    if None in ids or not hasattr(tokenizer, "backend_tokenizer"):
+        raise PiicrfError(f"{name} has no fast tokenizer with CLS, SEP and PAD tokens; choose a BERT-family encoder")
+    tokenizer_json = harden(tokenizer.backend_tokenizer.to_str())
+    return StartingPoint(encoder, Vocabulary(tokenizer_json, SpecialTokens(*ids), max_length(encoder)))
+
+
+def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) -> PiiCrfModel:
+    """`types` begin with the starting point's own."""
+    encoder_config = {
+        key: settings.dropout if "dropout" in key and isinstance(value, float) else value
+        for key, value in start.encoder.config.to_dict().items()
+        if key not in ("_name_or_path", "architectures", "id2label", "label2id")
+    }
+    config = PiiCrfConfig(encoder_config, types, settings.crf, settings.token_loss_weight, settings.coref_loss_weight)
+    model = PiiCrfModel(config)
+    weights = start.encoder.state_dict()
+    model.encoder.load_state_dict({key: weights[key] for key in model.encoder.state_dict()})
+    if start.trained:
+        _copy_heads(start.trained, model)
+    model.crf.requires_grad_(settings.crf)
+    model.coref_head.requires_grad_(settings.coref_loss_weight > 0)
+    if settings.frozen_layers >= 0:
+        _freeze(model.encoder, settings.frozen_layers)
+    return model
+
+
+@torch.no_grad()
+def _copy_heads(trained: PiiCrfModel, model: PiiCrfModel) -> None:
+    """Added types have the last tag ids, so each old tensor fits into a corner of the new one."""
+    for part in ("pii_head", "coref_head", *(["crf"] if model.config.use_crf else [])):
+        for old, new in zip(getattr(trained, part).parameters(), getattr(model, part).parameters(), strict=True):
+            new[tuple(slice(size) for size in old.shape)] = old
+
+
+def _freeze(encoder: PreTrainedModel, layer_count: int) -> None:
+    """A frozen layer needs no backward pass, so it costs a third as much."""
+    encoder.embeddings.requires_grad_(False)
+    layers = next(module for module in encoder.modules() if isinstance(module, torch.nn.ModuleList))
+    for layer in layers[: min(layer_count, len(layers) - 1)]:
+        layer.requires_grad_(False)

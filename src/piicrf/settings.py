@@ -1,0 +1,94 @@
+"""Training settings: a preset, then a TOML file, then flags."""
+
+import math
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from piicrf.errors import PiicrfError
+
+
+def _setting(default: Any, description: str, lowest: float = 0, highest: float = math.inf) -> Any:
+    metadata = {"help": description, "range": (lowest, highest)}
+    return field(default_factory=lambda: type(default)(default), metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the `default` preset. Each field but `trainer` is also a flag."""
+
+    encoder: str = _setting("dslim/distilbert-NER", "a BERT-family encoder, by hub name or folder")
+    from_checkpoint: str = _setting("", "continue from this piicrf checkpoint, in place of an encoder")
+    data: list[Any] = _setting([], "training examples: FILE[,weight=W][,map=NAME][,unmarked=A+B]")
+    validation: list[Any] = _setting([], "validation examples; without them, a part of each source is held out")
+    skip_bad: bool = _setting(False, "skip and count bad rows, which otherwise stop the run")
+    generator_weight: float = _setting(1.0, "weight of generated text in the mix; 0 trains on your data alone")
+    patterns: list[str] = _setting([], "a folder of your own generator patterns")
+    languages: list[str] = _setting([], "generate only this language")
+    tokens: int = _setting(750_000, "length of the run, in tokens", 1)
+    epochs: float = _setting(10.0, "the most passes over any one source", 0.001)
+    batch_tokens: int = _setting(512, "tokens in a batch, padding included", 1)
+    validation_texts: int = _setting(800, "the most texts generated, or held out of a source, for validation", 1)
+    evaluations: int = _setting(4, "how often the run validates and saves", 1)
+    patience: int = _setting(0, "stop after this many validations without a better F1; 0 never stops early")
+    learning_rate: float = _setting(1e-4, "of the encoder")
+    head_learning_rate: float = _setting(1e-3, "of the two heads")
+    crf_learning_rate: float = _setting(1e-2, "of the transitions")
+    frozen_layers: int = _setting(2, "the embeddings and this many lower layers stay as they are; -1 trains all", -1)
+    dropout: float = _setting(0.0, "in the encoder", 0, 0.9)
+    crf: bool = _setting(True, "train the CRF; without it, the loss is per-token cross-entropy")
+    token_loss_weight: float = _setting(0.5, "of the per-token loss beside the CRF's")
+    coref_loss_weight: float = _setting(0.1, "of the coreference loss")
+    seed: int = _setting(0, "the same seed gives the same model", 0, 2**32 - 1)
+    trainer: dict[str, Any] = _setting({}, "any fields of transformers.TrainingArguments")
+
+    def updated(self, changes: dict[str, Any]) -> "Settings":
+        """A copy with checked changes. The `trainer` tables are merged; other values are replaced."""
+        values = dict(vars(self))
+        limits = {setting.name: setting.metadata["range"] for setting in fields(self)}
+        for name, value in changes.items():
+            if name not in values:
+                raise PiicrfError(f"unknown setting {name!r}; the settings are {', '.join(values)}")
+            kind = type(values[name])
+            value = float(value) if kind is float and type(value) is int else value
+            if type(value) is not kind:
+                raise PiicrfError(f"the setting {name} must be of type {kind.__name__}")
+            lowest, highest = limits[name]
+            if kind in (int, float) and not (math.isfinite(value) and lowest <= value <= highest):
+                raise PiicrfError(f"the setting {name} must be from {lowest} to {highest}")
+            values[name] = values[name] | value if kind is dict else value
+        return Settings(**values)
+
+    def to_toml(self) -> str:
+        import tomlkit
+
+        return tomlkit.dumps(vars(self))
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quick": {
+        "tokens": 60_000,
+        "batch_tokens": 256,
+        "validation_texts": 200,
+        "evaluations": 1,
+        "frozen_layers": 3,
+        "learning_rate": 2e-4,
+        "head_learning_rate": 3e-3,
+        "crf_learning_rate": 3e-2,
+    },
+}
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise PiicrfError(f"{path} is not TOML in UTF-8 ({error}); docs/training.md has an example") from None
+
+
+def preset(name: Any) -> Settings:
+    if not isinstance(name, str) or name not in PRESETS:
+        raise PiicrfError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
+    return Settings().updated(PRESETS[name])
