@@ -1,0 +1,1 @@
+"""Written English to spoken English."""
