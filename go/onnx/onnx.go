@@ -28,6 +28,8 @@ type Config struct {
 // maxDefaultWorkers bounds memory by default: each running window holds its own activations.
 const maxDefaultWorkers = 4
 
+var errRun = errors.New("ONNX Runtime failed on a window; check the free memory, or run `piicrf quantize` again")
+
 // Open loads the bundle in dir, checks its hashes, and runs its self-test on this CPU. Close the detector when done.
 func Open(ctx context.Context, dir string, config Config) (*piicrf.Detector, error) {
 	if config.Workers < 0 || config.Threads < 0 {
@@ -129,7 +131,10 @@ func (m *model) run(ctx context.Context, inputs, outputs []ort.Value) error {
 		<-terminated
 		return ctx.Err()
 	}
-	return err
+	if err != nil { // its message may hold token ids, which are the caller's text
+		return errRun
+	}
+	return nil
 }
 
 func (m *model) Close() error {

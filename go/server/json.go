@@ -61,6 +61,10 @@ func (r *refusal) send(w http.ResponseWriter, request *http.Request) {
 	if r.status == http.StatusTooManyRequests || r.status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
+	if request.ContentLength != 0 {
+		// The body may never be read to its end, and the rest of it must not pass for the next request.
+		w.Header().Set("Connection", "close")
+	}
 	// Many clients read no answer until they have sent the whole body, and would see only a broken pipe.
 	// So answer first, then let the rest arrive. Each step is a courtesy that the connection may not allow.
 	control := http.NewResponseController(w)

@@ -47,7 +47,8 @@ func newCommandLine(command string) *commandLine {
 	})
 	c.Func("allow-file", "never report the values in this `file`, one a line", func(path string) error {
 		content, err := os.ReadFile(path)
-		c.allowed = append(c.allowed, strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })...)
+		lines := strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })
+		c.allowed = append(c.allowed, lines...)
 		return err
 	})
 	c.BoolFunc("no-repeats", "do not report a found value at its other occurrences", func(value string) error {

@@ -36,6 +36,9 @@ func serve(args []string) error {
 	if err != nil {
 		return err
 	}
+	if *readTimeout <= 0 { // net/http would wait for ever, and so would a shutdown
+		return usageError{errors.New("--read-timeout must be positive")}
+	}
 	if config.Token, err = readToken(*tokenFile); err != nil {
 		return err
 	}
@@ -55,7 +58,6 @@ func serve(args []string) error {
 	}
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	context.AfterFunc(stopping, stop) // so that a second signal ends the process at once
 	go reloadOn(stopping, hangUps, handler, log)
 
 	if config.Token == "" && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
@@ -74,6 +76,7 @@ func serve(args []string) error {
 	select {
 	case err = <-failed:
 	case <-stopping.Done():
+		stop() // so that a second signal ends the process at once
 		log.Info("finishing the requests in flight")
 	}
 	// No deadline: each request has its own time-outs.
