@@ -21,6 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--language", action="append", default=[], metavar="CODE", help="only this language, such as de; repeatable"
     )
+    parser.add_argument(
+        "--source", action="append", default=[], metavar="NAME", help="only this source, such as transcript; repeatable"
+    )
+    parser.add_argument(
+        "--normalizer", type=Path, metavar="DIR", help="a trained normaliser to speak transcripts (default: rules)"
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help="(default: standard output)")
 
 
@@ -31,7 +37,14 @@ def run(args: argparse.Namespace) -> int:
         raise PiicrfError(f"--count must be from 0 to {sys.maxsize}")
     if args.out and args.out.is_dir():
         raise PiicrfError(f"{args.out} is a folder; give --out the name of a file")
-    examples = generate(seed=args.seed, split=args.split, patterns=args.patterns, languages=args.language)
+    examples = generate(
+        seed=args.seed,
+        split=args.split,
+        patterns=args.patterns,
+        languages=args.language,
+        sources=args.source,
+        normalizer=args.normalizer,
+    )
     with replacing_file(args.out) if args.out else nullcontext(sys.stdout) as stream:
         for example in itertools.islice(examples, args.count):
             stream.write(json.dumps(example.to_json(), ensure_ascii=False) + "\n")

@@ -10,8 +10,9 @@ from piicrf.synth.dice import Dice
 from piicrf.synth.library import load_library
 from piicrf.synth.pieces import Pieces, assemble
 from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
-from piicrf.synth.sources import PatternPool, Sources, word_pieces
+from piicrf.synth.sources import SPOKEN_KIND, PatternPool, Sources, word_pieces
 from piicrf.synth.split import SPLITS, split_of
+from piicrf.synth.trained_speech import load_normalizer
 
 # Shares of estimated word pieces, not of examples. Each name is a method of `Sources`.
 # An English vocabulary cuts other languages finer than the estimate does, so their true share is a quarter larger.
@@ -26,6 +27,7 @@ SHARES: dict[str, float] = {
     "other_language": 8,
     "bare_value": 1,
     "value_list": 3,
+    "transcript": 4,
 }
 # How often each pattern of a kind (a file's name) is used, against the other patterns of its language.
 KIND_WEIGHTS: dict[str, float] = {
@@ -44,12 +46,19 @@ _MOST_FAILURES = 1000
 
 
 def generate(
-    *, seed: int = 0, split: str = "train", patterns: Sequence[Path] = (), languages: Sequence[str] = ()
+    *,
+    seed: int = 0,
+    split: str = "train",
+    patterns: Sequence[Path] = (),
+    languages: Sequence[str] = (),
+    sources: Sequence[str] = (),
+    normalizer: Path | None = None,
 ) -> Iterator[Example]:
     """An endless stream of examples, the same for the same arguments and versions of Python and Faker.
 
     `split` is "train" or "validation"; whatever the seeds, they share no pattern and no personal value.
-    `patterns` are further pattern folders, and `languages` restricts the mix. Bad arguments raise at once.
+    `patterns` are further pattern folders, and `languages` and `sources` restrict the mix. `normalizer` is the folder
+    of a trained normaliser, which then speaks the values in transcripts. Bad arguments raise at once.
     """
     if split not in SPLITS:
         raise PiicrfError(f"unknown split {split!r}; choose {' or '.join(SPLITS)}")
@@ -61,14 +70,33 @@ def generate(
                 "or add some with --patterns"
             )
     pools = {
-        language: PatternPool(kinds, {kind: KIND_WEIGHTS.get(kind, DEFAULT_KIND_WEIGHT) for kind in kinds})
+        language: PatternPool(kinds, {kind: _kind_weight(language, kind) for kind in kinds})
         for language, kinds in library.patterns.items()
         if not languages or language in languages
     }
     foreign = {language: sum(pool.chances.values()) for language, pool in pools.items() if language != "en"}
-    sources = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign, FORMAT_WEIGHTS)
-    shares = _shares(english="en" in pools, others=len(foreign), chosen=bool(languages))
-    return _stream({getattr(sources, name): share for name, share in shares.items() if share > 0}, split)
+    shares = _only(sources, _shares(english="en" in pools, others=len(foreign), chosen=bool(languages)))
+    normalize = load_normalizer(normalizer) if normalizer else None
+    writer = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign, FORMAT_WEIGHTS, normalize)
+    return _stream({getattr(writer, name): share for name, share in shares.items()}, split)
+
+
+def _kind_weight(language: str, kind: str) -> float:
+    return 0 if (language, kind) == ("en", SPOKEN_KIND) else KIND_WEIGHTS.get(kind, DEFAULT_KIND_WEIGHT)
+
+
+def _only(sources: Sequence[str], shares: dict[str, float]) -> dict[str, float]:
+    """The shares of the chosen sources, or of all that have one."""
+    for name in sources:
+        if name not in SHARES:
+            raise PiicrfError(f"unknown source {name!r}; choose from {', '.join(SHARES)}")
+        if name.startswith("library_") and not stdlib.source_files():
+            raise PiicrfError(
+                f"source {name!r} reads the standard library's sources, and this Python has none; omit it"
+            )
+        if not shares.get(name):
+            raise PiicrfError(f"source {name!r} writes none of the chosen languages; omit it, or choose more languages")
+    return {name: share for name, share in shares.items() if share > 0 and (name in sources or not sources)}
 
 
 def _shares(*, english: bool, others: int, chosen: bool) -> dict[str, float]:

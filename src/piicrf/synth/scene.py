@@ -95,16 +95,23 @@ class Scene:
 
     def _persona(self, number: int) -> Persona:
         if number not in self._cast:
-            home, identity = draw_home(self.dice, self._language), next(self._stage.identities)
+            home, identity = self._home(), next(self._stage.identities)
             self._cast[number] = Persona(self.dice, self._language, home, self.dice.chance(0.5), identity)
         return self._cast[number]
+
+    def _home(self) -> str:
+        return draw_home(self.dice, self._language)
+
+    def _worded(self, name: str, value: str) -> str:
+        """A slot's value as the text gives it. A transcript says it aloud."""
+        return value
 
     def _draw(self, name: str, persona: Persona) -> str:
         maker = PERSONAL.get(name) or HARMLESS.get(name)
         listed = self._stage.words.get((self._language, name)) or self._stage.words.get((ANY_LANGUAGE, name), [])
         if maker and not (listed and self.dice.chance(_LIST_SHARE)):
-            return maker(persona)
-        return SHAPE.sub(lambda shape: self.dice.shape(shape[1]), self.dice.pick(listed))
+            return self._worded(name, maker(persona))
+        return self._worded(name, SHAPE.sub(lambda shape: self.dice.shape(shape[1]), self.dice.pick(listed)))
 
     def _in_split(self, draw: Callable[[], str]) -> str:
         for _ in range(_MOST_DRAWS):
@@ -133,7 +140,7 @@ class Scene:
     def _address_part(self, part: str, persona: Persona) -> Piece:
         if part in ("UNIT", "POSTBOX"):
             maker = places.unit if part == "UNIT" else places.post_box
-            return Piece(self._in_split(lambda: maker(persona)), "BUILDINGNUM")
+            return Piece(self._in_split(lambda: self._worded("BUILDINGNUM", maker(persona))), "BUILDINGNUM")
         return self._personal(part, persona) if part in PERSONAL else Piece(part)
 
     def _extra_name(self, persona: Persona, draw: Callable[[], str]) -> Pieces:

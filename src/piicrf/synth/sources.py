@@ -9,9 +9,15 @@ from piicrf.synth.formats import FORMATS
 from piicrf.synth.pieces import Pieces, concat, join, plain
 from piicrf.synth.records import draw_table, field_table, snake
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.speech import Voice
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import Pattern
+from piicrf.synth.trained_speech import Normalize, TrainedVoice
+from piicrf.synth.transcript import transcribe
 from piicrf.synth.variation import vary_case, vary_prose
+
+# The kind of English pattern that only `Sources.transcript` uses.
+SPOKEN_KIND = "transcript"
 
 _WORD_PIECE = re.compile(r"[A-Za-z][a-z]{0,6}|[A-Z]{2}|\d{1,2}|\S")
 
@@ -34,11 +40,11 @@ def word_pieces(text: str) -> int:
 
 
 class PatternPool:
-    """One language's patterns. A kind's chance is its weight times its number of patterns."""
+    """One language's patterns. A kind's chance is its weight times its number of patterns; weight 0 keeps it out."""
 
     def __init__(self, kinds: Mapping[str, list[Pattern]], weights: Mapping[str, float]) -> None:
         self.kinds = kinds
-        self.chances = {kind: weights[kind] * len(patterns) for kind, patterns in kinds.items()}
+        self.chances = {kind: weights[kind] * len(patterns) for kind, patterns in kinds.items() if weights[kind]}
         self._decks: dict[str, list[Pattern]] = {kind: [] for kind in kinds}
 
     def deal(self, stage: Stage, kind: str) -> Pattern:
@@ -50,7 +56,12 @@ class PatternPool:
 
 class Sources:
     def __init__(
-        self, stage: Stage, pools: Mapping[str, PatternPool], foreign: Mapping[str, float], formats: Mapping[str, float]
+        self,
+        stage: Stage,
+        pools: Mapping[str, PatternPool],
+        foreign: Mapping[str, float],
+        formats: Mapping[str, float],
+        normalize: Normalize | None = None,
     ) -> None:
         """`foreign` weighs the languages other than English, and `formats` the formats of records."""
         self._stage = stage
@@ -58,6 +69,7 @@ class Sources:
         self._pools = pools
         self._foreign = foreign
         self._formats = formats
+        self._normalize = normalize
 
     def prose(self, language: str = "en", kind: str = "") -> Pieces:
         pool = self._pools[language]
@@ -78,6 +90,13 @@ class Sources:
     def other_language(self) -> Pieces:
         language = self._dice.weighted(self._foreign)
         return self.document(language) if self._dice.chance(0.01) else self.prose(language)
+
+    def transcript(self) -> Pieces:
+        """Speech as a recogniser writes it: one pattern, or a few as turns."""
+        dice = self._dice
+        voice = TrainedVoice(dice, self._normalize) if self._normalize else Voice(dice)
+        count = dice.weighted({1: 78, 2: 14, 3: 5, 5: 3})
+        return transcribe(self._stage, voice, [self._pools["en"].deal(self._stage, SPOKEN_KIND) for _ in range(count)])
 
     def _joined(self, language: str, length: int) -> Pieces:
         dice, chances = self._dice, self._pools[language].chances

@@ -1,0 +1,93 @@
+"""Patterns as a speech recogniser would write them: lower case, values in words, hesitations and turns."""
+
+import re
+from collections.abc import Sequence
+
+from piicrf.synth.dice import Dice
+from piicrf.synth.pieces import Piece, Pieces, concat, join
+from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.speech import Voice, plain_words
+from piicrf.synth.split import split_of
+from piicrf.synth.syntax import Pattern
+from piicrf.synth.values.persona import HOMES
+
+_FILLERS = {"uh": 30, "um": 30, "er": 5, "erm": 3, "ah": 3, "like": 6, "you know": 5, "i mean": 3, "uh sorry": 3}
+_OPENERS = ("uh", "um", "okay", "so", "yeah", "okay so", "um so", "right", "well", "oh", "alright", "hmm")
+_SPEAKERS = (
+    ("agent", "caller"), ("agent", "customer"), ("assistant", "user"), ("speaker 1", "speaker 2"), ("a", "b"),
+    ("operator", "caller"), ("speaker one", "speaker two"), ("q", "a"),
+)  # fmt: skip
+# Faker gives a great many phone numbers an exit code or an extension.
+_RARELY_SAID = re.compile(r"^001-|x\d+$")
+_WORD_AND_SPACE = re.compile(r"(?<![\w'-])[a-z']+ ")
+
+
+class SpokenScene(Scene):
+    """Values are spoken as they are drawn, so the split is decided on the words that end up in the text."""
+
+    def __init__(self, stage: Stage, voice: Voice) -> None:
+        super().__init__(stage)
+        self._voice = voice
+
+    def _home(self) -> str:
+        return self.dice.weighted(HOMES["en"])
+
+    def _worded(self, name: str, value: str) -> str:
+        if name == "PHONENUMBER" and self.dice.chance(0.85):
+            value = _RARELY_SAID.sub("", value)
+        # Nobody says a state's abbreviation, and an empty value is drawn again.
+        return "" if name == "STATE" and value.isupper() else self._voice.say(name, value)
+
+
+def transcribe(stage: Stage, voice: Voice, patterns: Sequence[Pattern]) -> Pieces:
+    """A line break in a pattern is a change of speaker."""
+    dice = stage.dice
+    hesitancy = dice.weighted({0.0: 35, 0.05: 40, 0.13: 25})
+    pieces: Pieces = []
+    for piece in join("\n", (SpokenScene(stage, voice).fill(pattern) for pattern in patterns)):
+        if piece.label or piece.person:
+            pieces.append(piece._replace(text=piece.text.lower()))
+        else:
+            text = re.sub(r'[.;:!"()]' if voice.punctuated else r'[.;:!"(),?]', "", plain_words(piece.text))
+            pieces.append(Piece(_hesitant(dice, text, hesitancy)))
+    if dice.chance(hesitancy * 3):
+        pieces = concat(dice.pick(_OPENERS), " ", pieces)
+    return _in_turns(dice, _with_spelled_names(stage, voice, pieces))
+
+
+def _hesitant(dice: Dice, text: str, hesitancy: float) -> str:
+    def stumble(match: re.Match[str]) -> str:
+        word = match[0]
+        if not dice.chance(hesitancy):
+            return word
+        if dice.chance(0.75):
+            return f"{word}{dice.weighted(_FILLERS)} "
+        return word + word if len(word) < 6 else f"{word[: dice.between(2, 3)]}{dice.one_of('- ', ' ')}{word}"
+
+    return _WORD_AND_SPACE.sub(stumble, text)
+
+
+def _with_spelled_names(stage: Stage, voice: Voice, pieces: Pieces) -> Pieces:
+    """At times a surname is spelled after it is said, which makes a second span."""
+    spelled: Pieces = []
+    for piece, after in zip(pieces, [*pieces[1:], Piece("")], strict=True):
+        spelled.append(piece)
+        if piece.label == "SURNAME" and not after.text.startswith("'") and stage.dice.chance(0.08):
+            letters = voice.spell(piece.text)
+            if letters and split_of(letters) == stage.split:
+                spelled += [Piece(stage.dice.one_of(" ", " that's ", " spelled ")), Piece(letters, "SURNAME")]
+    return spelled
+
+
+def _in_turns(dice: Dice, pieces: Pieces) -> Pieces:
+    turns: list[Pieces] = [[]]
+    for piece in pieces:
+        first, *others = piece.text.split("\n")
+        turns[-1].append(piece._replace(text=first))
+        turns += ([piece._replace(text=text)] for text in others)
+    if not dice.chance(0.5 if len(turns) > 1 else 0.06):
+        return join(dice.one_of(" ", " ", "\n"), turns)
+    speakers, layout = dice.pick(_SPEAKERS), dice.one_of("{}: ", "{}: ", "{}: ", "[{}] ")
+    # The last turn is the second speaker's, who mostly answers.
+    labels = (layout.format(speakers[(len(turns) - number) % 2]) for number in range(len(turns)))
+    return join("\n", map(concat, labels, turns))
