@@ -132,7 +132,9 @@ class Voice:
             return self._in_pairs(run)
         spoken = digits(run, zero=self._zero)
         if self._doubles:
-            spoken = re.sub(r"\b(\w+) \1\b", r"double \1", re.sub(r"\b(\w+) \1 \1\b", r"triple \1", spoken))
+            spoken = re.sub(
+                r"\b(\w+) \1( \1)?\b", lambda same: f"{'triple' if same[2] else 'double'} {same[1]}", spoken
+            )
         return spoken
 
     def _code(self, value: str) -> str:
@@ -154,8 +156,10 @@ class Voice:
             pause = " dash "
         spoken = ""
         for before, group in zip(["", *groups], groups, strict=False):
-            if before:
-                spoken += " " if {before, group} & {"plus", "extension"} else pause
+            if before and {before, group} & {"plus", "extension"}:
+                spoken += " "
+            elif before:
+                spoken += pause
                 spoken += dice.one_of("uh ", "um ", "uh ", "er ", "and then ") if dice.chance(0.04) else ""
             spoken += group
         return spoken
