@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from piicrf.errors import PiicrfError
 
-_COMMANDS = ("generate", "check", "train", "quantize", "evaluate", "detect", "redact")
+_COMMANDS = ("generate", "check", "train", "quantize", "evaluate", "detect", "redact", "normalize")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
