@@ -14,7 +14,7 @@ const usage = `usage: piicrf-sidecar COMMAND --bundle DIR [flags]
   detect   print the entities of FILE or standard input as JSON, with code-point offsets
   redact   print FILE or standard input with placeholders in place of personal data
 
-piicrf-sidecar COMMAND --help lists the flags.`
+Flags: piicrf-sidecar COMMAND --help`
 
 // usageError is a mistake in the command line.
 type usageError struct{ error }

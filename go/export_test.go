@@ -1,0 +1,4 @@
+package piicrf
+
+// ReadBundle lets the fuzzer work in memory.
+var ReadBundle = readBundle

@@ -1,0 +1,60 @@
+package onnx
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+
+	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/testbed"
+)
+
+// watched calls before ahead of each window.
+type watched struct {
+	piicrf.Model
+	before func()
+}
+
+func (w *watched) Emissions(ctx context.Context, ids []int64) ([]float32, error) {
+	w.before()
+	return w.Model.Emissions(ctx, ids)
+}
+
+func TestShortTextsOvertakeALongOneOnOneWorker(t *testing.T) {
+	testbed.RequireRuntime(t)
+	bundle, err := piicrf.LoadBundle("../testdata/bundle")
+	if err := errors.Join(err, loadRuntime("")); err != nil {
+		t.Fatal(err)
+	}
+	session, err := newSession(bundle.ModelPath(), 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	oneWorker := &watched{&model{session, len(bundle.Tags()), make(chan struct{}, 1)}, func() {}}
+	detector, err := piicrf.NewDetector(ctx, bundle, oneWorker)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer detector.Close()
+
+	running, long := make(chan struct{}), make(chan error, 1)
+	oneWorker.before = sync.OnceFunc(func() { close(running) })
+	go func() {
+		_, err := detector.Detect(ctx, strings.Repeat(".", 1<<20)) // thousands of windows
+		long <- err
+	}()
+	<-running
+	for range 10 {
+		if _, err := detector.Detect(ctx, "A short one."); err != nil {
+			t.Error(err)
+		}
+	}
+	cancel()
+	if err := <-long; !errors.Is(err, context.Canceled) {
+		t.Errorf("the long text ended before the short ones, with %v", err)
+	}
+}
