@@ -73,10 +73,11 @@ def compare_tokens(arguments: argparse.Namespace) -> bool:
     texts = list(random_texts(arguments.count, arguments.seed))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "tokens.json"
+        environment = os.environ | {"PIICRF_TOKENS_GOLDEN": str(path)}
         for first in range(0, len(texts), TEXTS_A_FILE):
             path.write_text(json.dumps(tokens_golden(texts[first : first + TEXTS_A_FILE])))
             command = ["go", "test", "-count=1", "-run", "^TestTokensGolden$", "."]
-            if subprocess.run(command, cwd=ROOT / "go", env=os.environ | {"PIICRF_TOKENS_GOLDEN": str(path)}).returncode:
+            if subprocess.run(command, cwd=ROOT / "go", env=environment).returncode:
                 return False
     print(f"{len(texts):,} random texts have the same tokens, cased and uncased, plain and hardened")
     return True
