@@ -25,7 +25,7 @@ SHARES: dict[str, float] = {
     "library_code": 5,
     "library_prose": 6,
     "other_language": 8,
-    "bare_value": 1,
+    "bare_value": 2,
     "value_list": 3,
     "transcript": 4,
 }

@@ -138,9 +138,9 @@ class Scene:
         return [self._address_part(part, persona) for part in layout]
 
     def _address_part(self, part: str, persona: Persona) -> Piece:
-        if part in ("UNIT", "POSTBOX"):
-            maker = places.unit if part == "UNIT" else places.post_box
-            return Piece(self._in_split(lambda: self._worded("BUILDINGNUM", maker(persona))), "BUILDINGNUM")
+        if part in places.ADDRESS_PARTS:
+            label, maker = places.ADDRESS_PARTS[part]
+            return Piece(self._in_split(lambda: self._worded(label, maker(persona))), label)
         return self._personal(part, persona) if part in PERSONAL else Piece(part)
 
     def _extra_name(self, persona: Persona, draw: Callable[[], str]) -> Pieces:
@@ -151,7 +151,7 @@ class Scene:
 
     def _full_name(self, persona: Persona) -> Pieces:
         middle: Pieces = []
-        if self.dice.chance(0.06):
+        if self.dice.chance(0.09):
             middle = self._initial(persona)
         elif self.dice.chance(0.04):
             middle = concat(self._extra_name(persona, lambda: names.given_name(persona)), " ")

@@ -23,7 +23,7 @@ _WORD_PIECE = re.compile(r"[A-Za-z][a-z]{0,6}|[A-Z]{2}|\d{1,2}|\S")
 
 # Values that a reader can tell without a cue, and harmless ones that resemble them.
 _SELF_EVIDENT = {
-    "FULLNAME": 8, "FIRSTNAME": 4, "PERSON": 3, "EMAIL": 4, "PHONENUMBER": 4, "ADDRESS": 3, "ADDRESSBLOCK": 1,
+    "FULLNAME": 8, "FIRSTNAME": 4, "PERSON": 3, "EMAIL": 4, "PHONENUMBER": 4, "ADDRESS": 5, "ADDRESSBLOCK": 5,
     "STREETADDRESS": 2, "URL": 2, "COMPANYNAME": 2, "CITY": 2, "COUNTRY": 1, "SSN": 1.5, "IBAN": 1,
     "CREDITCARDNUMBER": 1.5,
 }  # fmt: skip

@@ -9,6 +9,10 @@ _CASUAL_KINDS = ("chat", "social", "question", "review")
 _CASE_SENSITIVE = ("PASSWORD", "SECURITYTOKEN", "URL")
 _WRAPPERS = ('""', '""', "''", "()", "[]", "<>", "``", "“”", "****", "**")
 _NEIGHBOURS = ("😊", "🙏", "👉", "📞", "✅", "🎉", "❤️", "谢谢", "请联系", "電話", "ありがとう", "감사합니다")
+_INTERJECTIONS = (
+    "lol", "lmao", "omg", "wow", "yes", "no", "ugh", "aw", "yay", "bruh", "damn", "hey", "oh", "hm", "please", "yo",
+    "whoa", "oof", "yikes", "wtf", "okay", "nah", "dude", "why", "woohoo", "smh", "argh", "nice", "oops", "thanks",
+)  # fmt: skip
 _ODD_SPACES = ("  ", "\u00a0", "   ", "\u2009", "\u202f")
 _LONG_WORD = re.compile(r"\b[a-z]{4,}\b")
 _PUNCTUATION = re.compile(r"(?<=\w)([,.!?:;]|'s|n't)(?= |$)|^([,.!?:;]|'s)(?= |$)")
@@ -19,6 +23,10 @@ def vary_prose(dice: Dice, pieces: Pieces, kind: str) -> Pieces:
     pieces = _without_doubled_stops(pieces)
     if dice.chance(0.12 if casual else 0.03):
         pieces = [piece if piece.label or piece.person else Piece(_with_typo(dice, piece.text)) for piece in pieces]
+    if kind in ("chat", "social") and dice.chance(0.1):
+        pieces = _with_outburst(dice, pieces)
+    if kind in ("chat", "social") and dice.chance(0.1):
+        pieces = [p._replace(text=p.text.lower()) if p.label in ("FIRSTNAME", "SURNAME") else p for p in pieces]
     if dice.chance(0.03):
         pieces = [piece if piece.label else piece._replace(text=_with_capitals(dice, piece.text)) for piece in pieces]
     if dice.chance(0.25 if casual else 0.1) and pieces and not pieces[-1].label:
@@ -73,6 +81,17 @@ def _with_typo(dice: Dice, text: str) -> str:
         return word[:at] + middle + word[at + 2 :]
 
     return _LONG_WORD.sub(mistype, text)
+
+
+def _with_outburst(dice: Dice, pieces: Pieces) -> Pieces:
+    """Laughter, a stretched word or a mashed keyboard: words that no vocabulary has, and that name nobody."""
+    word = dice.pick(_INTERJECTIONS)
+    at = dice.between(1, len(word) - 1)
+    stretched = word[:at] + word[at] * dice.between(1, 5) + word[at + 1 :]
+    laughter = dice.one_of("ha", "ha", "he", "ja", "lo") * dice.between(2, 5)
+    outburst = dice.weighted({stretched: 7, laughter: 2, dice.string("asdfghjkl", dice.between(5, 10)): 1})
+    outburst = dice.one_of(outburst, outburst, outburst.title(), outburst.upper()) + dice.one_of("", "", "!", "!!!")
+    return concat(outburst, " ", pieces) if dice.chance(0.5) else concat(pieces, " ", outburst)
 
 
 def _with_capitals(dice: Dice, text: str) -> str:

@@ -17,6 +17,7 @@ _BRAND_ENDS = (
     "tech", "corp", "dyne", "gen", "via", "tra", "lytics", "core", "soft", "net", "wave", "care", "point", "works",
     "tis", "ron", "Link", "Pay", "ora", "vex", "med", "Com",
 )  # fmt: skip
+_GRAND_WORDS = ("First", "United", "National", "Global", "Pacific", "Northern", "Allied", "Premier", "Central", "Blue")
 _MAIL_HOSTS = (
     "gmail.com", "gmail.com", "gmail.com", "yahoo.com", "hotmail.com", "outlook.com", "icloud.com", "aol.com",
     "proton.me", "gmx.de", "web.de", "orange.fr", "yahoo.co.uk", "live.nl", "comcast.net", "mail.ru", "example.com",
@@ -33,10 +34,16 @@ _PHONE_SHAPES = (
 )  # fmt: skip
 
 
-def _brand(dice: Dice) -> str:
+def _coined(dice: Dice) -> str:
+    """A made-up word, or two ordinary ones run together."""
     if dice.chance(0.5):
         return dice.pick(_BRAND_STARTS) + dice.pick(_BRAND_ENDS)
-    return dice.word("brand_words")
+    ending = dice.one_of(ordinary_word(dice), ordinary_word(dice).title(), dice.pick(_BRAND_ENDS), "ify", "ly", "io")
+    return ordinary_word(dice).title() + ending
+
+
+def _brand(dice: Dice) -> str:
+    return _coined(dice) if dice.chance(0.5) else dice.word("brand_words")
 
 
 def company(persona: Persona) -> str:
@@ -44,13 +51,17 @@ def company(persona: Persona) -> str:
     if dice.chance(0.5):
         return dice.fake("en_US" if persona.language == "en" else persona.home, "company")
     trade = dice.word("trades")
-    match dice.weighted({"trade": 36, "family": 18, "brand": 12, "known": 18, "partners": 5, "initials": 5, "home": 6}):
+    forms = {"trade": 26, "plain": 14, "family": 12, "brand": 20, "known": 16, "partners": 4, "initials": 4, "home": 4}
+    match dice.weighted(forms):
+        case "plain":
+            name = f"{dice.one_of(dice.pick(_GRAND_WORDS), ordinary_word(dice).title())} {ordinary_word(dice).title()}"
+            name += f" {trade}"
         case "trade":
             name = f"{_brand(dice)} {trade}"
         case "family":
             name = f"{plain_surname(dice)}{dice.one_of('', '', chr(39) + 's')} {trade}"
         case "brand":
-            name = dice.pick(_BRAND_STARTS) + dice.pick(_BRAND_ENDS)
+            name = _coined(dice)
         case "partners":
             name = f"{plain_surname(dice)} & {plain_surname(dice)}"
         case "initials":
@@ -120,6 +131,9 @@ def url(persona: Persona) -> str:
         "", "", "/", f"/{other}", f"-{other}", f"/{number}", ".html", f"/{other}.pdf", f"?id={number}",
         f"?q={other}&page=2", f"#{other}", f"/{other}_{number}.php",
     )  # fmt: skip
+    if dice.chance(0.08):
+        address = ".".join(str(dice.between(1, 254)) for _ in range(4))
+        return f"{dice.one_of('http', 'https', 'ftp')}://{address}{dice.shape('', ':%###')}/{word}{tail}"
     return f"{start}{_domain(dice)}/{word}{tail}"
 
 

@@ -6,7 +6,7 @@ import sys
 import uuid
 from functools import cache
 
-from piicrf.synth.dice import HEX, Dice
+from piicrf.synth.dice import ALPHANUMERIC, HEX, Dice
 from piicrf.synth.stdlib import defined_names
 from piicrf.synth.values import dates
 from piicrf.synth.values.persona import Maker, Persona
@@ -63,7 +63,7 @@ def _term(persona: Persona) -> str:
 
 def _hashtag(persona: Persona) -> str:
     tag = "#" + re.sub(r"\W", "", _term(persona))
-    return tag.lower() if persona.dice.chance(0.5) else tag
+    return persona.dice.one_of(tag, tag, tag.lower(), tag.lower(), tag.upper())
 
 
 def _code_words(dice: Dice) -> list[str]:
@@ -76,7 +76,8 @@ def _snake_or_camel(dice: Dice, words: list[str]) -> str:
 
 
 def _identifier(persona: Persona) -> str:
-    return _snake_or_camel(persona.dice, _code_words(persona.dice))
+    words = _code_words(persona.dice)
+    return "_".join(words).upper() if persona.dice.chance(0.15) else _snake_or_camel(persona.dice, words)
 
 
 def _function(persona: Persona) -> str:
@@ -111,6 +112,9 @@ def _path(persona: Persona) -> str:
 
 def _package(persona: Persona) -> str:
     dice = persona.dice
+    if dice.chance(0.15):  # in Java's style, which looks like a web address read backwards
+        root = dice.one_of("org", "com", "java", "android", "System")
+        return ".".join([root, *_code_words(dice), _class_name(persona)])
     if dice.chance(0.15):
         return dice.pick(sorted(name for name in sys.stdlib_module_names if name[0] != "_"))
     return dice.word("packages")
@@ -134,6 +138,16 @@ def _job(persona: Persona) -> str:
     return persona.dice.one_of(job, job.lower(), job.title())
 
 
+def _hash(persona: Persona) -> str:
+    dice = persona.dice
+    length = dice.weighted({12: 5, 16: 4, 32: 5, 40: 2, 64: 1})
+    if dice.chance(0.75):
+        return dice.string(HEX, length)
+    # With its algorithm, as in container images and lock files.
+    digest = dice.one_of(f":{dice.string(HEX, length)}", f"-{dice.string(ALPHANUMERIC + '+/', length)}=")
+    return dice.one_of("md5", "sha1", "sha256", "sha384", "sha512") + digest
+
+
 def _shaped(*shapes: str) -> Maker:
     return lambda persona: persona.dice.shape(*shapes)
 
@@ -152,7 +166,7 @@ HARMLESS: dict[str, Maker] = {
     "percent": lambda persona: persona.dice.shape("%", "%#", "%#", "%#.#") + "%",
     "quantity": lambda persona: f"{persona.dice.shape('%', '%#', '%#0', '%.#')} {persona.dice.pick(_UNITS)}",
     "uuid": lambda persona: str(uuid.UUID(int=persona.dice.random.getrandbits(128), version=4)),
-    "hash": lambda persona: persona.dice.string(HEX, persona.dice.weighted({12: 5, 16: 4, 32: 5, 40: 2, 64: 1})),
+    "hash": _hash,
     "commit": lambda persona: persona.dice.string(HEX, persona.dice.weighted({7: 12, 8: 4, 10: 2, 12: 1, 40: 1})),
     "version": _shaped("%.#", "#.#.#", "%.%#.#", "%.#.%#", "%#.0#", "%.#.#-rc%", "%#.#.####", "20##.%"),
     "ordernumber": _shaped(

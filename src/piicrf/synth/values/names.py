@@ -62,7 +62,7 @@ def given_name(persona: Persona) -> str:
 def first_name(persona: Persona) -> str:
     dice = persona.dice
     if persona.language == "en":
-        match dice.weighted({"usual": 71, "old": 8, "known": 2, "nickname": 10, "word": 4, "romanised": 5}):
+        match dice.weighted({"usual": 66, "old": 8, "known": 7, "nickname": 10, "word": 4, "romanised": 5}):
             case "old":
                 return dice.pick(name_pool("en", "first_names_female" if persona.female else "first_names_male"))
             case "known":
@@ -82,7 +82,7 @@ def surname(persona: Persona) -> str:
     name = _name(persona, "last_names", 0.28 if persona.language == "en" else 0.15)
     if persona.home.startswith("es") and dice.chance(0.35):
         return f"{name} {_name(persona, 'last_names', 0)}"
-    match dice.weighted({"usual": 83, "known": 3, "double": 3, "particle": 3, "word": 3, "romanised": 5}):
+    match dice.weighted({"usual": 79, "known": 7, "double": 3, "particle": 3, "word": 3, "romanised": 5}):
         case "known":
             return dice.word("known_surnames")
         case "double":

@@ -73,7 +73,7 @@ def _in_fours(value: str, separator: str) -> str:
 def document_number(label: str) -> Maker:
     def make(persona: Persona) -> str:
         shapes = _SHAPES[label].get(persona.home[:2], _SHAPES[label]["en"])
-        generic = persona.dice.chance(0.04 if label == "SSN" else 0.35)
+        generic = persona.dice.chance(0.04 if label == "SSN" else 0.3)
         return _mistyped(persona.dice, persona.dice.shape(*(_GENERIC if generic else shapes)))
 
     return make

@@ -21,7 +21,7 @@ ABROAD = (
 
 
 def draw_home(dice: Dice, language: str) -> str:
-    if language not in HOMES or dice.chance(0.15):
+    if language not in HOMES or dice.chance(0.2):
         return dice.pick(ABROAD)
     return dice.weighted(HOMES[language])
 

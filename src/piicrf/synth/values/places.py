@@ -4,7 +4,7 @@ import importlib
 from functools import cache
 
 from piicrf.synth.values.names import plain_surname
-from piicrf.synth.values.persona import Persona
+from piicrf.synth.values.persona import Maker, Persona
 
 _COUNTRY_LOCALES = {"de": "de_DE", "fr": "fr_FR", "es": "es_ES", "nl": "nl_NL", "da": "da_DK"}
 _HOME_COUNTRIES = {
@@ -104,15 +104,33 @@ def building_number(persona: Persona) -> str:
 
 
 def unit(persona: Persona) -> str:
-    return persona.dice.shape(*_UNITS.get(persona.home[:2], _UNITS["en"]))
+    language = persona.language if persona.dice.chance(0.5) else persona.home[:2]
+    return persona.dice.shape(*_UNITS.get(language, _UNITS["en"]))
 
 
 def post_box(persona: Persona) -> str:
     return persona.dice.shape(*_POST_BOXES.get(persona.home[:2], _POST_BOXES["en"]))
 
 
+def forces_unit(persona: Persona) -> str:
+    dice = persona.dice
+    if dice.chance(0.5):
+        return f"{dice.fake('en_US', 'military_ship')} {plain_surname(dice)}"
+    return dice.fake("en_US", dice.one_of("military_apo", "military_dpo"))
+
+
+# The parts of a layout that are no type themselves, each with the type that it is labelled as.
+ADDRESS_PARTS: dict[str, tuple[str, Maker]] = {
+    "UNIT": ("BUILDINGNUM", unit),
+    "POSTBOX": ("BUILDINGNUM", post_box),
+    "FORCES_UNIT": ("STREET", forces_unit),
+    "FORCES_OFFICE": ("CITY", lambda persona: persona.dice.one_of("APO", "FPO", "DPO")),
+    "FORCES_REGION": ("STATE", lambda persona: persona.dice.fake("en_US", "military_state")),
+}
+
+
 def street_layout(persona: Persona) -> tuple[str, ...]:
-    """Types and the separators between them. UNIT and POSTBOX are building numbers of their own."""
+    """Types, ADDRESS_PARTS and the separators between them."""
     dice, language = persona.dice, persona.home[:2]
     if language in _POST_BOXES and dice.chance(0.03):
         return ("POSTBOX",)
@@ -120,7 +138,7 @@ def street_layout(persona: Persona) -> tuple[str, ...]:
         layout: tuple[str, ...] = ("BUILDINGNUM", ", " if language == "fr" and dice.chance(0.3) else " ", "STREET")
     else:
         layout = ("STREET", ", " if language in ("es", "it", "pt") and dice.chance(0.5) else " ", "BUILDINGNUM")
-    if not dice.chance(0.2):
+    if not dice.chance(0.25):
         return layout
     if language == "en" and dice.chance(0.2):
         return ("UNIT", ", ", *layout)
@@ -129,7 +147,10 @@ def street_layout(persona: Persona) -> tuple[str, ...]:
 
 def address_layout(persona: Persona, line_break: str) -> tuple[str, ...]:
     dice = persona.dice
-    if persona.home in ("en_US", "en_CA", "en_AU", "en_IN"):
+    if persona.home == "en_US" and dice.chance(0.08):
+        return ("FORCES_UNIT", line_break, "FORCES_OFFICE", " ", "FORCES_REGION", " ", "ZIP")
+    # Web forms put every country's address in the American order.
+    if persona.home in ("en_US", "en_CA", "en_AU", "en_IN") or dice.chance(0.15):
         town: tuple[str, ...] = ("CITY", dice.one_of(", ", ", ", ", ", " "), "STATE")
         town += (dice.one_of(" ", " ", " ", ", "), "ZIP") if dice.chance(0.88) else ()
     elif persona.home.startswith("en"):
@@ -137,4 +158,6 @@ def address_layout(persona: Persona, line_break: str) -> tuple[str, ...]:
     else:
         town = ("ZIP", " ", "CITY") if dice.chance(0.8) else ("CITY", line_break, "ZIP")
     abroad = (line_break, "COUNTRY") if dice.chance(0.22) else ()
+    if dice.chance(0.1):
+        town, abroad = ("CITY", line_break, "COUNTRY"), (dice.one_of(" ", line_break), "ZIP")
     return (*street_layout(persona), line_break, *town, *abroad)
