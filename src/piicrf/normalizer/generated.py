@@ -13,6 +13,7 @@ _MONTHS = "January February March April May June July August September October N
 _WORDS = "a about and at by for from had I in is it my of on or the The to was were with".split()  # noqa: SIM905
 _CONSONANTS, _VOWELS = "bcdfghjklmnpqrstvwxz", "aeiouy"
 _CLUSTERS = ("ch", "ck", "gh", "ll", "nd", "ng", "nt", "rs", "sh", "st", "th", "tr")
+_COMMON_MARKS, _OTHER_MARKS = '....,,,,""()();:!?\'-/—', "@=+*<>[]{}|\\^`~“”‘’–…•"
 _CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
 _UNITS = {"km": "kilometer", "cm": "centimeter", "mm": "millimeter", "kg": "kilogram", "lb": "pound", "mi": "mile"}
 _SHORT_FORMS = {"&": "and", "mr": "mister", "dr": "doctor", "vs": "versus", "etc": "etcetera", "jr": "junior"}
@@ -34,7 +35,10 @@ def generate_sentences(seed: int) -> Iterator[Sentence]:
 
 def _filler(dice: random.Random) -> tuple[str, str, str]:
     roll = dice.random()
-    if roll < 0.25:
+    if roll < 0.02:
+        symbol = chr(dice.randint(0x2190, 0x27BF))  # arrows, shapes and dingbats: each is rare
+        return "VERBATIM", symbol, symbol
+    if roll < 0.27:
         mark = dice.choice('....,,,,""()();:!?\'-/—')
         return "PUNCT", mark, mark
     word = dice.choice(_WORDS) if roll < 0.6 else _invented_word(dice)
@@ -156,7 +160,7 @@ def _letters(dice: random.Random) -> Phrase:
 
 def _short_form(dice: random.Random) -> Phrase:
     written = dice.choice(list(_SHORT_FORMS))
-    return [("PLAIN", written, _SHORT_FORMS[written])]
+    return [("PLAIN", dice.choice((written, written.capitalize())), _SHORT_FORMS[written])]
 
 
 def _foreign(dice: random.Random) -> Phrase:
@@ -177,6 +181,6 @@ _MAKERS: dict[Callable[[random.Random], Phrase], int] = {
     _telephone: 5,
     _digits: 3,
     _letters: 8,
-    _short_form: 2,
+    _short_form: 3,
     _foreign: 4,
 }

@@ -28,7 +28,7 @@ class Settings:
     attention: bool = _setting(True, "the decoder looks back at the token's characters")
     context: int = _setting(2, "neighbouring tokens read on each side", 0, 16)
     gate: bool = _setting(True, "decode only the tokens that a classifier expects to change")
-    steps: int = _setting(9000, "length of the run, in batches", 1, 10**9)
+    steps: int = _setting(3500, "length of the run, in batches", 1, 10**9)
     batch_size: int = _setting(128, "tokens in a batch", 1, 65_536)
     learning_rate: float = _setting(5e-3, "at its peak", 1e-8, 1)
     generated_share: float = _setting(0.3, "of each batch is generated pairs; 0 trains on --data alone", 0, 0.99)

@@ -5,7 +5,8 @@ import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def train(settings: Settings, data: str | None, out: Path, *, max_rows: int | No
     shutil.rmtree(logs, ignore_errors=True)
     accuracy, started = Accuracy(), time.monotonic()
     recent: list[dict[str, float]] = []
-    with SummaryWriter(logs) as board:
+    with SummaryWriter(logs) as board, _denormals_flushed():
         for step in range(1, settings.steps + 1):
             optimizer.param_groups[0]["lr"] = settings.learning_rate * _schedule(step, settings.steps)
             batch = [pair for pool, count in sources for pair in pool.draw(count)]
@@ -86,6 +87,16 @@ def _described(pool: Pool, name: str) -> Pool:
         raise PiicrfError(f"{name} has no tokens to train on{left_out}; {advice}")
     _say(f"{name}: {pool.tokens_read:,} tokens; sampled {len(pool.pairs):,}; held out {len(pool.held_out):,}{left_out}")
     return pool
+
+
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Gradients of what is already learned get so small that some CPUs take a slow path for them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _schedule(step: int, steps: int) -> float:
