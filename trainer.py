@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from transformers import EarlyStoppingCallback, EvalPrediction, Trainer, Trainer
 from transformers.integrations import TensorBoardCallback
 
 from piicrf import checkpoint
+from piicrf.adapters import is_adapter, merge_adapters
 from piicrf.batches import collate
 from piicrf.errors import PiicrfError
 from piicrf.files import require_replaceable
@@ -27,13 +29,9 @@ from piicrf.training_data import load_data, prepare_data
 class CrfTrainer(Trainer):
     """Trains on the CRF's likelihood, and scores Viterbi paths."""
 
-    def __init__(self, *, head_learning_rate: float = 1e-3, crf_learning_rate: float = 1e-2, **kwargs: Any) -> None:
+    def __init__(self, *, settings: Settings, **kwargs: Any) -> None:
         super().__init__(compute_metrics=self.compute_metrics, **kwargs)
-        self._learning_rates = {
-            "pii_head": head_learning_rate,
-            "coref_head": head_learning_rate,
-            "crf": crf_learning_rate,
-        }
+        self._settings = settings
 
     def compute_loss(
         self, model: torch.nn.Module, inputs: dict[str, Tensor], return_outputs: bool = False, **_: Any
@@ -46,19 +44,24 @@ class CrfTrainer(Trainer):
         return (loss, outputs) if return_outputs else loss
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        """The heads and the CRF start from nothing, and would barely move at the encoder's learning rate."""
         if self.optimizer is None:
-            groups = []
             decaying = set(self.get_decay_parameter_names(self.model))
-            for part, module in self.model.named_children():
-                rate = self._learning_rates.get(part, self.args.learning_rate)
-                trained = [pair for pair in module.named_parameters(part) if pair[1].requires_grad]
-                for decays in (True, False):
-                    if members := [parameter for name, parameter in trained if (name in decaying) == decays]:
-                        groups.append({"params": members, "lr": rate, "weight_decay": decays * self.args.weight_decay})
+            members = defaultdict(list)
+            for name, parameter in self.model.named_parameters():
+                if parameter.requires_grad:
+                    members[self._learning_rate(name), self.args.weight_decay * (name in decaying)].append(parameter)
+            groups = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in members.items()]
             optimizer_class, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)
             self.optimizer: torch.optim.Optimizer = optimizer_class(groups, **options)
         return self.optimizer
+
+    def _learning_rate(self, parameter_name: str) -> float:
+        """What starts from nothing would barely move at the rate that suits pretrained weights."""
+        if parameter_name.startswith("crf."):
+            return self._settings.crf_learning_rate
+        if not parameter_name.startswith("encoder."):
+            return self._settings.head_learning_rate
+        return self._settings.adapter_learning_rate if is_adapter(parameter_name) else float(self.args.learning_rate)
 
     def prediction_step(
         self, model: torch.nn.Module, inputs: dict[str, Tensor], *args: Any, **kwargs: Any
@@ -133,8 +136,7 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
         eval_dataset=data.validation,
         data_collator=partial(collate, pad_id=start.vocabulary.special_tokens.pad, tag_count=len(model.tags)),
         callbacks=_callbacks(settings, run, writes),
-        head_learning_rate=settings.head_learning_rate,
-        crf_learning_rate=settings.crf_learning_rate,
+        settings=settings,
     )
     vocabulary = start.vocabulary
     del start  # it holds a second copy of the encoder
@@ -145,6 +147,7 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
     if writes:
         curve = [_curve_point(entry) for entry in trainer.state.log_history if "loss" in entry or "eval_f1" in entry]
         record = {"metrics": metrics, "curve": curve}
+        merge_adapters(model.encoder)
         checkpoint.save(out, model, vocabulary, settings, data.validation_file, record)
         run.finish()
         _say(f"wrote {out}: validation F1 {metrics['f1']:.3f}, covered {metrics['covered']:.3f}")

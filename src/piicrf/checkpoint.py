@@ -31,6 +31,7 @@ def save(
     record = {"format_version": FORMAT_VERSION, "special_tokens": asdict(vocabulary.special_tokens), **record}
     with replacing_folder(out, RECORD) as draft:
         model.save_pretrained(draft)
+        shutil.copymode(draft / "config.json", draft / "model.safetensors")  # safetensors lets only its owner read
         (draft / "tokenizer.json").write_text(vocabulary.tokenizer_json, encoding="utf-8")
         (draft / "settings.toml").write_text(settings.to_toml(), encoding="utf-8")
         (draft / RECORD).write_text(json.dumps(record, indent=1) + "\n")

@@ -81,8 +81,11 @@ class Labeller:
             at_start, at_word, in_word = self._choices(span)
             for position in range(first, touched.stop):
                 choice = at_start if position == first else in_word if tokens.continues[position] else at_word
-                choices[position] = choice
                 labels[position] = choice[0] if choice else 0
+                # A comma may stand between the parts of one partial span, such as a street and its city.
+                is_mark = not example.text[slice(*tokens.offsets[position])].isalnum()
+                may_part = is_mark and len(span.types) > 1 and not span.optional and first < position < touched[-1]
+                choices[position] = (*choice, 0) if may_part else choice
             taken = max(taken, touched.stop)
         return labels, choices
 

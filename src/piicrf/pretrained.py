@@ -1,18 +1,27 @@
 """The model that a run starts with: on a pretrained encoder, or grown from a checkpoint."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer, PreTrainedModel
 
 from piicrf import checkpoint
+from piicrf.adapters import add_adapters
 from piicrf.encoding import SpecialTokens, harden
 from piicrf.errors import PiicrfError
 from piicrf.labelling import Vocabulary
 from piicrf.model import PiiCrfConfig, PiiCrfModel, max_length
 from piicrf.settings import Settings
+from piicrf.spans import OUTSIDE
+
+# The classes of a CoNLL-style NER model that know something of our types.
+_NER_CLASSES = {
+    **dict.fromkeys(("FIRSTNAME", "SURNAME"), "PER"),
+    **dict.fromkeys(("STREET", "CITY", "STATE", "COUNTRY"), "LOC"),
+    "COMPANYNAME": "ORG",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class StartingPoint:
     encoder: PreTrainedModel
     vocabulary: Vocabulary
     trained: PiiCrfModel | None = None
+    ner_head: dict[str, torch.Tensor] = field(default_factory=dict)  # a weight row for O and for each class
 
     @property
     def types(self) -> list[str]:
@@ -32,7 +42,11 @@ def load_starting_point(settings: Settings) -> StartingPoint:
         return StartingPoint(trained.encoder, vocabulary, trained)
     name = settings.encoder
     try:
-        encoder, loading = AutoModel.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
+        is_ner = {OUTSIDE, *_NER_CLASSES.values()} <= set(
+            map(_ner_class, AutoConfig.from_pretrained(name).id2label.values())
+        )
+        loader = AutoModelForTokenClassification if is_ner else AutoModel
+        loaded, loading = loader.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
         tokenizer = AutoTokenizer.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise PiicrfError(
@@ -45,7 +59,19 @@ def load_starting_point(settings: Settings) -> StartingPoint:
     if None in ids or not hasattr(tokenizer, "backend_tokenizer"):
         raise PiicrfError(f"{name} has no fast tokenizer with CLS, SEP and PAD tokens; choose a BERT-family encoder")
     tokenizer_json = harden(tokenizer.backend_tokenizer.to_str())
-    return StartingPoint(encoder, Vocabulary(tokenizer_json, SpecialTokens(*ids), max_length(encoder)))
+    vocabulary = Vocabulary(tokenizer_json, SpecialTokens(*ids), max_length(loaded))
+    return StartingPoint(loaded.base_model, vocabulary, ner_head=_class_rows(loaded) if is_ner else {})
+
+
+def _ner_class(tag: str) -> str:
+    return tag.rpartition("-")[2]
+
+
+def _class_rows(ner: PreTrainedModel) -> dict[str, torch.Tensor]:
+    """The mean of each class's B- and I- rows: a surname begins a span of ours, and continues one of theirs."""
+    classes = [_ner_class(ner.config.id2label[index]) for index in range(ner.config.num_labels)]
+    rows = ner.classifier.weight.detach()
+    return {name: rows[torch.tensor([other == name for other in classes])].mean(0) for name in classes}
 
 
 def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) -> PiiCrfModel:
@@ -61,11 +87,23 @@ def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) 
     model.encoder.load_state_dict({key: weights[key] for key in model.encoder.state_dict()})
     if start.trained:
         _copy_heads(start.trained, model)
+    if start.ner_head:
+        _start_from_ner(start.ner_head, model)
     model.crf.requires_grad_(settings.crf)
     model.coref_head.requires_grad_(settings.coref_loss_weight > 0)
     if settings.frozen_layers >= 0:
         _freeze(model.encoder, settings.frozen_layers)
+    if settings.adapter_rank:
+        add_adapters(model.encoder, settings.adapter_rank)
     return model
+
+
+@torch.no_grad()
+def _start_from_ner(rows: dict[str, torch.Tensor], model: PiiCrfModel) -> None:
+    """A random head would first undo what the encoder knows of names. Types that are new to it start as a weak O."""
+    for row, tag in zip(model.pii_head.weight, model.tags, strict=True):
+        known = OUTSIDE if tag == OUTSIDE else _NER_CLASSES.get(tag[2:])
+        row.mul_(0.2).add_(rows[known] if known else rows[OUTSIDE] / 2)
 
 
 @torch.no_grad()

@@ -26,16 +26,19 @@ class Settings:
     generator_weight: float = _setting(1.0, "weight of generated text in the mix; 0 trains on your data alone")
     patterns: list[str] = _setting([], "a folder of your own generator patterns")
     languages: list[str] = _setting([], "generate only this language")
-    tokens: int = _setting(750_000, "length of the run, in tokens", 1)
+    normalizer: str = _setting("", "a trained normaliser that speaks the values in transcripts, in place of rules")
+    tokens: int = _setting(650_000, "length of the run, in tokens", 1)
     epochs: float = _setting(10.0, "the most passes over any one source", 0.001)
-    batch_tokens: int = _setting(512, "tokens in a batch, padding included", 1)
+    batch_tokens: int = _setting(320, "tokens in a batch, padding included", 1)
     validation_texts: int = _setting(800, "the most texts generated, or held out of a source, for validation", 1)
     evaluations: int = _setting(4, "how often the run validates and saves", 1)
     patience: int = _setting(0, "stop after this many validations without a better F1; 0 never stops early")
-    learning_rate: float = _setting(1e-4, "of the encoder")
-    head_learning_rate: float = _setting(1e-3, "of the two heads")
+    adapter_rank: int = _setting(32, "train the encoder's matrices through low-rank adapters; 0 trains them whole")
+    learning_rate: float = _setting(1e-4, "of the encoder's own weights")
+    adapter_learning_rate: float = _setting(1e-3, "of the adapters")
+    head_learning_rate: float = _setting(2e-3, "of the two heads")
     crf_learning_rate: float = _setting(1e-2, "of the transitions")
-    frozen_layers: int = _setting(2, "the embeddings and this many lower layers stay as they are; -1 trains all", -1)
+    frozen_layers: int = _setting(1, "the embeddings and this many lower layers stay as they are; -1 trains all", -1)
     dropout: float = _setting(0.0, "in the encoder", 0, 0.9)
     crf: bool = _setting(True, "train the CRF; without it, the loss is per-token cross-entropy")
     token_loss_weight: float = _setting(0.5, "of the per-token loss beside the CRF's")
@@ -69,13 +72,13 @@ class Settings:
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "quick": {
-        "tokens": 60_000,
+        "tokens": 50_000,
         "batch_tokens": 256,
         "validation_texts": 200,
         "evaluations": 1,
-        "frozen_layers": 3,
-        "learning_rate": 2e-4,
-        "head_learning_rate": 3e-3,
+        "frozen_layers": 2,
+        "adapter_learning_rate": 2e-3,
+        "head_learning_rate": 5e-3,
         "crf_learning_rate": 3e-2,
     },
 }

@@ -188,4 +188,7 @@ def _sources(entries: Sequence[Any]) -> list[Source]:
 
 def _generated(settings: Settings, split: str) -> Iterator[Example]:
     patterns = [Path(str(folder)) for folder in settings.patterns]
-    yield from generate(seed=settings.seed, split=split, patterns=patterns, languages=settings.languages)
+    normalizer = Path(settings.normalizer) if settings.normalizer else None
+    yield from generate(
+        seed=settings.seed, split=split, patterns=patterns, languages=settings.languages, normalizer=normalizer
+    )

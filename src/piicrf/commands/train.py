@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if isinstance(default, bool):
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
         elif isinstance(default, list):
-            group.add_argument(flag, action="append", help=text)
+            flag = "--language" if setting.name == "languages" else flag  # as in `piicrf generate`
+            group.add_argument(flag, action="append", dest=setting.name, help=text)
         elif not isinstance(default, dict):
             group.add_argument(flag, type=type(default), help=text if default == "" else f"{text} ({default})")
 
