@@ -30,7 +30,9 @@ def write_encoder(folder, family="distilbert", texts=3000):
     tokenizer = BertTokenizer(vocab=pieces.get_vocab(), do_lower_case=False)
     tokenizer.save_pretrained(folder)
     set_seed(0)
-    AutoModel.from_config(AutoConfig.for_model(family, vocab_size=len(tokenizer), **SIZES[family])).save_pretrained(folder)
+    AutoModel.from_config(AutoConfig.for_model(family, vocab_size=len(tokenizer), **SIZES[family])).save_pretrained(
+        folder
+    )
 
 
 if __name__ == "__main__":
