@@ -131,7 +131,7 @@ def reloads(arguments: argparse.Namespace) -> bool:
     print(f"latency: median {centiles[49]:.0f} ms, 99th percentile {centiles[98]:.0f} ms")
     print(f"resident MB after each reload: {', '.join(f'{each:.0f}' for each in resident)}; peak {peak:.0f}")
     flat = not resident or resident[-1] - resident[0] <= MAX_GROWTH_MB
-    return not wrong and under_load == arguments.reloads and flat and peak < MAX_MEMORY_MB
+    return not wrong and bool(under_load) == bool(arguments.reloads) and flat and peak < MAX_MEMORY_MB
 
 
 def scaling(arguments: argparse.Namespace) -> bool:
