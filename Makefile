@@ -9,12 +9,12 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SIDECAR := build/piicrf-sidecar
 RUNTIME := build/libonnxruntime.$(if $(filter Darwin,$(shell uname)),dylib,so)
-STATICCHECK := honnef.co/go/tools/cmd/staticcheck@2026.1
+STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 # The demo never replaces an earlier model, which may have taken half an hour.
 DEMO := $(if $(wildcard build/checkpoint build/checkpoint.run/checkpoints build/bundle),build/demo,build)
 DEMO_TEXT := Hi, I am Maria Keller. Call me on 415-555-0132 or write to maria.keller@example.com about release 2.4.1.
 
-.PHONY: demo install train quantize sidecar serve test lint golden go-tools
+.PHONY: demo install train quantize sidecar serve test lint golden bench go-tools
 .NOTPARALLEL:
 
 demo: sidecar
@@ -50,6 +50,9 @@ lint: go-tools $(INSTALLED)
 
 golden: $(INSTALLED)
 	$(BIN)/python -m piicrf.golden go/testdata
+
+bench: sidecar
+	$(BIN)/python bench/load.py reloads --bundle $(BUNDLE) $(ARGS)
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
