@@ -4,6 +4,7 @@ import argparse
 import sys
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from piicrf.errors import PiicrfError
 from piicrf.normalizer.settings import PLAIN, Settings
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 def _train(args: argparse.Namespace) -> None:
     if args.mini_dataset and args.data is None:
         raise PiicrfError("--mini-dataset takes the first rows of a file; give --data, or shorten the run with --steps")
-    implied = (PLAIN if args.plain else {}) | ({"steps": _MINI_STEPS} if args.mini_dataset else {})
+    implied: dict[str, Any] = (PLAIN if args.plain else {}) | ({"steps": _MINI_STEPS} if args.mini_dataset else {})
     given = {name: value for name in vars(Settings()) if (value := getattr(args, name)) is not None}
     settings = Settings(**implied | given)
 

@@ -10,7 +10,7 @@ from piicrf.normalizer.alphabet import FIRST_SLOT, STOP
 from piicrf.normalizer.context import UNKNOWN
 from piicrf.normalizer.settings import Settings
 
-# Neighbours identify a training sentence, and without these the model learns its answers by heart.
+# Neighbours identify a training sentence, so dropout keeps the model from learning its answers by heart.
 _WORD_DROPOUT = 0.15
 _DROPOUT = 0.15
 
