@@ -202,7 +202,8 @@ def selection_golden() -> Json:
 
     cases = []
     for number in range(160):
-        text, found = "", []
+        text = ""
+        found: list[Entity] = []
         words = [pick(pieces) for _ in range(24)] if number > 1 else ["\u00e9" * (256 + number), " "] * 2
         for word in words:
             if not word.isspace() and (rng.random() < 0.25 if number > 1 else not found):

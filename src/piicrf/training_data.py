@@ -126,7 +126,7 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
         if not len(validation_lengths):
             raise PiicrfError("the data is too small to hold out texts for validation; give --validation FILE")
         random = np.random.default_rng(settings.seed)
-        drawn = [_draw(lengths, *bounds[index : index + 2], quota, random) for index, quota in enumerate(quotas)]
+        drawn = [_draw(lengths, bounds[at], bounds[at + 1], quota, random) for at, quota in enumerate(quotas)]
         mixed = random.permutation(np.concatenate([*drawn, np.arange(bounds[-1], len(lengths))]))
         rows, batch_bounds = plan_batches(lengths, mixed, settings.batch_tokens)
         np.savez(draft / "plan.npz", rows=rows, bounds=batch_bounds, validation=validation_lengths.argsort(stable=True))

@@ -23,7 +23,7 @@ class Axis:
     def at(self, value: float) -> float:
         """The position of a value."""
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return round(self.start + share**self.power * (self.end - self.start), 1)
+        return round(self.start + float(share**self.power) * (self.end - self.start), 1)
 
     def label(self, tick: float) -> str:
         """A tick as it is printed."""
