@@ -10,12 +10,13 @@ from piicrf import checkpoint
 from piicrf.bundle import MANIFEST, Bundle, SelfTest, write_bundle
 from piicrf.decoding import Scores
 from piicrf.detector import Tagger, open_tagger
-from piicrf.encoding import Windowing
+from piicrf.encoding import Windowing, tokenize
 from piicrf.errors import PiicrfError
 from piicrf.export import export_fp32, export_int8
 from piicrf.files import replacing_folder, require_replaceable
 from piicrf.formats import Source, read_examples
 from piicrf.golden import write_bundle_golden
+from piicrf.labelling import Vocabulary
 from piicrf.metrics import Counts, count
 from piicrf.runtime import OnnxModel
 from piicrf.spans import Example, Span
@@ -28,8 +29,7 @@ SELF_TEST_TEXTS = (
 )
 # Far above the rounding differences between CPUs, and far below what saturated INT8 sums do.
 SELF_TEST_TOLERANCE = 0.15
-# A padded run costs the same for any text, so this many texts share one; that also reaches later positions.
-TEXTS_A_PADDED_RUN = 6
+SMOOTHING_SAMPLES = 8
 
 Model = Callable[..., Scores]  # (ids, attention mask) -> emissions
 
@@ -43,13 +43,16 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     if not any(not span.optional for example in examples for span in example.spans):
         raise PiicrfError("the validation texts have no spans, so INT8 cannot be checked; give --validation FILE")
     tagger = checkpoint.tagger_of(model, vocabulary)
+    documents = _joined(examples, vocabulary)
+    samples = [_first_window(document, vocabulary) for document in documents[:SMOOTHING_SAMPLES]]
     with tempfile.TemporaryDirectory() as scratch:
-        fp32, int8 = OnnxModel(export_fp32(model, Path(scratch))), export_int8(model, Path(scratch))
+        int8 = export_int8(model, Path(scratch), samples)
+        fp32 = OnnxModel(export_fp32(model, Path(scratch)))
     runs: dict[str, Model] = {"PyTorch": tagger.model, "FP32": fp32, "INT8": OnnxModel(int8)}
 
     _say(f"{'':10}{'input':10}{'spans':>7}{'F1':>8}{'covered':>9}")
     quality, scored = {}, {}
-    for form, texts in (("unpadded", examples), ("padded", _joined(examples))):
+    for form, texts in (("unpadded", examples), ("padded", documents)):
         results = {}
         for name, run in runs.items():
             runner = _padding(tagger, run, vocabulary.max_length) if form == "padded" else replace(tagger, model=run)
@@ -102,17 +105,32 @@ def _padding(tagger: Tagger, model: Model, length: int) -> Tagger:
     return replace(tagger, model=run, windowing=Windowing(length, length // 8))
 
 
-def _joined(examples: Sequence[Example]) -> list[Example]:
-    documents = []
-    for first in range(0, len(examples), TEXTS_A_PADDED_RUN):
-        group = examples[first : first + TEXTS_A_PADDED_RUN]
-        text, spans = "", []
-        for example in group:
-            spans += [Span(span.start + len(text), span.end + len(text), span.label) for span in example.spans]
-            text += example.text + "\n\n"
-        unmarked = {name for example in group for name in example.unmarked}
-        documents.append(Example(text, tuple(spans), unmarked=tuple(sorted(unmarked))))
-    return documents
+def _joined(examples: Sequence[Example], vocabulary: Vocabulary) -> list[Example]:
+    """A padded run costs the same for any text, so texts share one; that also reaches the later positions."""
+    groups: list[list[Example]] = []
+    room = 0
+    for example in examples:
+        length = len(tokenize(vocabulary.tokenizer, example.text).ids)
+        if not groups or length > room:
+            groups.append([])
+            room = vocabulary.max_length * 3 // 4
+        groups[-1].append(example)
+        room -= length
+    return [_document(group) for group in groups]
+
+
+def _document(examples: Sequence[Example]) -> Example:
+    text, spans = "", []
+    for example in examples:
+        spans += [Span(span.start + len(text), span.end + len(text), span.label) for span in example.spans]
+        text += example.text + "\n\n"
+    unmarked = {name for example in examples for name in example.unmarked}
+    return Example(text, tuple(spans), unmarked=tuple(sorted(unmarked)))
+
+
+def _first_window(example: Example, vocabulary: Vocabulary) -> list[int]:
+    ids = tokenize(vocabulary.tokenizer, example.text).ids[: vocabulary.max_length - 2]
+    return [vocabulary.special_tokens.cls, *ids, vocabulary.special_tokens.sep]
 
 
 def _count(tagger: Tagger, validation: Validation) -> Counts:

@@ -11,7 +11,7 @@ from tiny import SIZES
 from piicrf import Detector, PiicrfError, checkpoint
 from piicrf.bundle import OperatingPoint
 from piicrf.cli import main
-from piicrf.export import export_fp32
+from piicrf.export import export_fp32, export_int8
 from piicrf.metrics import Counts
 from piicrf.model import PiiCrfConfig, PiiCrfModel
 from piicrf.quantize import require_small_loss
@@ -68,11 +68,26 @@ def test_the_fp32_graph_equals_pytorch_with_padding(family, tmp_path):
     np.testing.assert_allclose(padded[:7], checkpoint.TorchModel(model)(ids), atol=1e-3)
 
 
+def test_smoothing_keeps_an_outlying_channel_from_drowning_the_others(checkpoint_folder, tmp_path, monkeypatch):
+    model, vocabulary = checkpoint.load(checkpoint_folder)
+    with torch.no_grad():
+        for layer in model.encoder.transformer.layer:
+            layer.ffn.lin1.bias[0], layer.ffn.lin2.weight[:, 0] = 300, 0
+    ids = vocabulary.tokenizer.encode("Ask Greta Lindqvist, on 020 7946 0871, about the invoice.").ids
+
+    def error():
+        return np.abs(OnnxModel(export_int8(model, tmp_path, [ids]))(ids) - checkpoint.TorchModel(model)(ids)).mean()
+
+    smoothed = error()
+    monkeypatch.setattr("piicrf.smoothing.STRENGTH", 0)
+    assert smoothed < error() / 2
+
+
 def test_a_ruinous_quantization_publishes_nothing(checkpoint_folder, bundle, tmp_path, capsys):
     model, _ = checkpoint.load(checkpoint_folder)
     with torch.no_grad():  # one huge activation that nothing reads: harmless in FP32, and it sets INT8's scale
         for layer in model.encoder.transformer.layer:
-            layer.ffn.lin1.bias[0], layer.ffn.lin2.weight[:, 0] = 1e6, 0
+            layer.ffn.lin1.bias[0], layer.ffn.lin2.weight[:, 0] = 1e12, 0
     model.save_pretrained(shutil.copytree(checkpoint_folder, tmp_path / "checkpoint"))
     out = shutil.copytree(bundle, tmp_path / "bundle")
     assert quantize(tmp_path / "checkpoint", out) == 1

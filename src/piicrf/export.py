@@ -3,7 +3,7 @@
 import copy
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,10 +13,12 @@ from torch import Tensor, nn
 
 from piicrf.model import PiiCrfModel
 from piicrf.runtime import INPUTS, OUTPUT
+from piicrf.smoothing import smooth
 
 # Old enough for ONNX Runtime 1.24, and new enough to have LayerNormalization.
 _OPSET = 17
 _FUSED_DOMAIN = "com.microsoft"
+_QUANTIZED = ["MatMul", "Attention"]
 
 
 class _Emissions(nn.Module):
@@ -46,18 +48,26 @@ def export_fp32(model: PiiCrfModel, scratch: Path) -> bytes:
     return _fused(_Emissions(model), scratch).SerializeToString()  # type: ignore[no-any-return]
 
 
-def export_int8(model: PiiCrfModel, scratch: Path) -> bytes:
+def export_int8(model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]]) -> bytes:
+    """`samples` are token ids of typical inputs."""
     from onnxruntime.quantization import QuantType, quantize_dynamic  # after piicrf.runtime turned telemetry off
 
     module = _Emissions(model)
     module.encoder.set_input_embeddings(_Int8Embedding(module.encoder.get_input_embeddings().weight))
     graph = _fused(module, scratch)
+    weights = {tensor.name for tensor in graph.graph.initializer}
+    products = [
+        node.name
+        for node in graph.graph.node
+        if node.op_type in _QUANTIZED and node.input[1] in weights and "pii_head" not in node.name
+    ]
+    smooth(graph, products, samples)
     with _quiet():
         quantize_dynamic(
             graph,
             scratch / "int8.onnx",
-            op_types_to_quantize=["MatMul", "Attention"],
-            nodes_to_exclude=[node.name for node in graph.graph.node if "pii_head" in node.name],
+            op_types_to_quantize=_QUANTIZED,
+            nodes_to_quantize=products,
             weight_type=QuantType.QInt8,
             per_channel=True,
             # 7-bit weights: with 8, CPUs without VNNI saturate their 16-bit sums and give nonsense, with no error.

@@ -16,7 +16,7 @@ THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 # `balanced` leaves plain Viterbi only for a gain in mask F1 above this; less is noise on a validation set.
 MIN_GAIN = 0.002
 # The word precision that `strict` may give up for coverage.
-STRICT_PRECISION_COST = 0.1
+STRICT_PRECISION_COST = 0.3
 
 Validation = Sequence[tuple[Example, Scored]]
 
