@@ -17,9 +17,10 @@ DEMO_TEXT := Hi, I am Maria Keller. Call me on 415-555-0132 or write to maria.ke
 .PHONY: demo install train quantize sidecar serve test lint golden bench go-tools
 .NOTPARALLEL:
 
+# Its few validation spans make the INT8 comparison noisy, hence the larger allowance.
 demo: sidecar
 	$(BIN)/piicrf train --preset quick --restart --out $(DEMO)/checkpoint $(ARGS)
-	$(BIN)/piicrf quantize --checkpoint $(DEMO)/checkpoint --out $(DEMO)/bundle --max-loss 3
+	$(BIN)/piicrf quantize --checkpoint $(DEMO)/checkpoint --out $(DEMO)/bundle --max-loss 5
 	@echo "$(DEMO_TEXT)"
 	@echo "$(DEMO_TEXT)" | $(SIDECAR) redact --bundle $(DEMO)/bundle
 
