@@ -9,7 +9,7 @@ from pathlib import Path
 from piicrf import checkpoint
 from piicrf.bundle import MANIFEST, Bundle, SelfTest, write_bundle
 from piicrf.decoding import Scores
-from piicrf.detector import Tagger, open_tagger
+from piicrf.detector import Tagger
 from piicrf.encoding import Windowing, tokenize
 from piicrf.errors import PiicrfError
 from piicrf.export import export_fp32, export_int8
@@ -78,8 +78,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     notes = {"quality": quality, "training": {"curve": checkpoint.read_record(checkpoint_folder)["curve"]}}
     with replacing_folder(out, MANIFEST) as draft:
         write_bundle(draft, bundle, model.config.coref_classes, notes)
-        open_tagger(draft)
-        write_bundle_golden(draft)
+        write_bundle_golden(draft)  # it loads the draft, so a bundle that fails its own checks is never published
     _say(f"wrote {out}: {sum(file.stat().st_size for file in out.iterdir()) / 1e6:.1f} MB")
 
 
