@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedMode
 from transformers.utils import ModelOutput
 
 from piicrf.decoding import Transitions, viterbi
+from piicrf.partition import Underflow, log_partition
 from piicrf.tags import DEFAULT_TYPES, FORBIDDEN, legal_moves, legal_starts, tag_names
 
 IGNORED = -100  # a position without a label
@@ -62,6 +63,7 @@ class PiiCrfModel(PreTrainedModel):
     def __init__(self, config: PiiCrfConfig) -> None:
         super().__init__(config)
         self.tags = tag_names(config.types)
+        self._legal_moves, self._legal_starts = legal_moves(self.tags), legal_starts(self.tags)
         num_labels = len(self.tags)
         self.encoder = AutoModel.from_config(AutoConfig.for_model(**config.encoder))
         if getattr(self.encoder, "pooler", None) is not None:
@@ -105,18 +107,25 @@ class PiiCrfModel(PreTrainedModel):
 
     def crf_nll(self, emissions: Tensor, labels: Tensor, mask: Tensor, permitted: Tensor | None = None) -> Tensor:
         """Minus the log probability of the labels, or of all permitted paths together, summed over the batch."""
-        mask = _checked_mask(mask)
-        labels = labels.masked_fill(~mask, 0)
+        device, dtype = emissions.device, torch.promote_types(emissions.dtype, torch.float32)
+        # On the CPU, because a loop over positions would leave a GPU waiting, and MPS has no float64.
+        emissions, mask = emissions.cpu().double(), _checked_mask(mask.cpu())
+        if emissions.shape != (*mask.shape, len(self.tags)) or labels.shape != mask.shape or not mask.any(1).all():
+            raise ValueError("emissions, labels and mask must have one batch size and length, and no empty sequence")
+        labels = labels.cpu().masked_fill(~mask, 0)
+        restricted = None if permitted is None else restrict(emissions, permitted.cpu())
+        crf = {name: scores.cpu().double() for name, scores in self.crf.named_parameters()}
         # Masking here, not in the parameters, leaves the optimiser no way to make an illegal move possible.
-        constrained = {
-            "transitions": _forbid(self.crf.transitions, legal_moves(self.tags)),
-            "start_transitions": _forbid(self.crf.start_transitions, legal_starts(self.tags)),
-        }
-        nll = -functional_call(self.crf, constrained, (emissions, labels, mask))
-        if permitted is not None:
-            # The labels' own score cancels, and leaves log Z(all paths) - log Z(permitted paths).
-            nll = nll + functional_call(self.crf, constrained, (restrict(emissions, permitted), labels, mask))
-        return nll
+        for name, legal in (("transitions", self._legal_moves), ("start_transitions", self._legal_starts)):
+            crf[name] = crf[name].masked_fill(torch.from_numpy(~legal), -torch.inf)
+        try:
+            nll = _scaled_nll(crf, emissions, labels, mask, restricted)
+        except Underflow:  # pytorch-crf adds logarithms, which is slow and always safe
+            nll = -functional_call(self.crf, crf, (emissions, labels, mask))
+            if restricted is not None:
+                # The labels' own score cancels, and leaves log Z(all paths) - log Z(permitted paths).
+                nll = nll + functional_call(self.crf, crf, (restricted, labels, mask))
+        return nll.to(dtype).to(device)
 
     def token_nll(self, emissions: Tensor, labels: Tensor, mask: Tensor, permitted: Tensor | None = None) -> Tensor:
         """The same for each token on its own."""
@@ -150,12 +159,23 @@ def restrict(emissions: Tensor, permitted: Tensor) -> Tensor:
     return emissions + FORBIDDEN * ~permitted
 
 
-def _forbid(scores: Tensor, legal: Any) -> Tensor:
-    return scores.float().masked_fill(~torch.as_tensor(legal, device=scores.device), -torch.inf)
+def _scaled_nll(
+    crf: dict[str, Tensor], emissions: Tensor, labels: Tensor, mask: Tensor, restricted: Tensor | None
+) -> Tensor:
+    moves, rows = crf["transitions"], torch.arange(len(mask))
+    edges = torch.zeros_like(emissions)
+    edges[rows, mask.sum(1) - 1] = crf["end_transitions"]
+    edges[:, 0] += crf["start_transitions"]
+    scores = emissions + edges
+    if restricted is not None:
+        every, permitted = log_partition(torch.cat([scores, restricted + edges]), moves, mask.repeat(2, 1)).chunk(2)
+        return (every - permitted).sum()
+    gold = scores.gather(2, labels[..., None])[mask].sum() + moves[labels[:, :-1], labels[:, 1:]][mask[:, 1:]].sum()
+    return log_partition(scores, moves, mask).sum() - gold
 
 
 def _checked_mask(mask: Tensor) -> Tensor:
-    """pytorch-crf gives a wrong loss, and no error, for a mask with holes."""
+    """A mask with holes would give a wrong loss, and no error."""
     mask = mask.bool()
     if (mask[:, 1:] & ~mask[:, :-1]).any():
         raise ValueError("the mask must have no holes: pad on the right")

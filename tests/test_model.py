@@ -3,6 +3,7 @@ import pytest
 import torch
 from oracle import TAGS, legal, log_sum, path_scores, random_crf
 from tiny import SIZES
+from torchcrf import CRF
 
 from piicrf.model import IGNORED, PiiCrfConfig, PiiCrfModel
 
@@ -36,6 +37,72 @@ def test_the_loss_equals_enumeration_with_exact_and_partial_labels(seed):
     total = log_sum(paths.values())
     assert model.crf_nll(*inputs).item() == pytest.approx(total - paths[gold], abs=1e-4)
     assert model.crf_nll(*inputs, padded(permitted, False)).item() == pytest.approx(total - log_sum(fitting), abs=1e-4)
+
+
+def assert_equals_pytorch_crf(model, emissions, labels, mask, permitted=None):
+    """Returns whether the model fell back on its own pytorch-crf module."""
+    theirs = CRF(len(TAGS), batch_first=True).double()
+    theirs.load_state_dict(model.crf.state_dict())
+    with torch.no_grad():
+        for to in range(len(TAGS)):
+            theirs.start_transitions[to] -= 0 if legal([to]) else 1e18
+            for source in range(len(TAGS)):
+                theirs.transitions[source, to] -= 0 if legal([source - (source in (2, 4)), to]) else 1e18
+    emissions, tags = emissions.clone().requires_grad_(), labels.clamp(min=0)
+    expected = -theirs(emissions.double(), tags, mask)
+    if permitted is not None:
+        expected = expected + theirs(emissions.double() - 1e4 * ~permitted, tags, mask)
+    calls = []
+    with model.crf.register_forward_hook(lambda *_: calls.append(1)):
+        found = model.crf_nll(emissions, labels, mask, permitted)
+    results = [
+        [loss, *torch.autograd.grad(0.7 * loss, [emissions, *crf.parameters()], materialize_grads=True)]
+        for loss, crf in ((found, model.crf), (expected, theirs))
+    ]
+    torch.testing.assert_close(*results, rtol=1e-6, atol=1e-5, check_dtype=False)
+    return bool(calls)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+@pytest.mark.parametrize("lengths", [[1], [1, 1], [2, 1, 7, 4], [512, 30]])
+@pytest.mark.parametrize("scale", [1, 15, 100, 1e4, 1e7])
+def test_the_loss_and_its_gradients_equal_pytorch_crf(scale, lengths, partial):
+    model, mask = build(), torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    labels = torch.tensor(model.decode(5 * torch.randn(*mask.shape, 5))).masked_fill(~mask, IGNORED)
+    permitted = (torch.rand(*mask.shape, 5) < 0.4) | (labels[..., None] == torch.arange(5)) if partial else None
+    fell_back = assert_equals_pytorch_crf(model, scale * torch.randn(*mask.shape, 5), labels, mask, permitted)
+    assert scale > 15 or not fell_back
+
+
+def test_a_path_that_starts_far_behind_and_wins_is_not_lost():
+    emissions = torch.zeros(1, 21, 5)
+    emissions[0, :10, 1:3], emissions[0, 10:, 2] = -900, 150  # B-A and I-A underflow, and then only I-A scores
+    emissions[0, 10:, 1] = -900
+    assert assert_equals_pytorch_crf(build(), emissions, torch.zeros(1, 21).long(), torch.ones(1, 21).bool())
+
+
+def test_extreme_transitions_give_the_right_loss():
+    model = build()
+    with torch.no_grad():
+        model.crf.transitions[1, 2] = 2000
+    emissions = torch.randn(2, 5, 5)
+    assert assert_equals_pytorch_crf(model, emissions, LABELS, MASK.bool())
+
+
+def test_bad_emissions_show_in_the_loss_unless_they_are_padding():
+    model, emissions = build(), torch.zeros(2, 5, 5)
+    clean = model.crf_nll(emissions, LABELS, MASK)
+    emissions[1, 4] = torch.nan
+    assert model.crf_nll(emissions, LABELS, MASK) == clean
+    emissions[1, 1, 4] = torch.nan
+    assert model.crf_nll(emissions, LABELS, MASK).isnan()
+
+
+def test_mixed_precision_does_not_reach_the_crf():
+    model, emissions = build(), torch.linspace(-9, 9, 50).view(2, 5, 5).bfloat16()
+    with torch.autocast("cpu"):
+        loss = model.crf_nll(emissions, LABELS, MASK)
+    assert loss.dtype == torch.float32 and loss == model.crf_nll(emissions.float(), LABELS, MASK)
 
 
 def test_decode_gives_the_best_path_and_its_score_without_padding():
@@ -75,6 +142,11 @@ def test_the_terms_of_the_loss_have_their_weights():
 def test_a_mask_with_holes_is_refused():
     with pytest.raises(ValueError, match="no holes"):
         build()(IDS, torch.tensor([[1, 0, 1, 1, 1], [1, 1, 1, 0, 0]]), LABELS)
+
+
+def test_an_empty_sequence_is_refused():
+    with pytest.raises(ValueError, match="no empty sequence"):
+        build().crf_nll(torch.zeros(2, 5, 5), LABELS, MASK * torch.tensor([[1], [0]]))
 
 
 @pytest.mark.parametrize("family", SIZES)
