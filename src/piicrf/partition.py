@@ -27,7 +27,7 @@ def log_partition(scores: Tensor, moves: Tensor, mask: Tensor) -> Tensor:
     `scores` are (batch, length, tags) emissions that include the start and end scores, and `moves` are (from, to).
     `mask` is padded on the right and has no empty row.
     """
-    return _LogPartition.apply(scores, moves, mask)  # type: ignore[no-any-return]
+    return _LogPartition.apply(scores, moves, mask)
 
 
 class _LogPartition(torch.autograd.Function):
