@@ -35,6 +35,7 @@ type CRF struct {
 	start, end []float32
 	// The legal moves into each tag, by rising source: between words, and inside a word.
 	between, inside [][]move
+	steps           *steps
 }
 
 // move holds the tag at the other end of a legal move, and the move's score.
@@ -90,7 +91,7 @@ func legalInsideWord(from, to int) bool {
 }
 
 func newCRF(tags []string, moves [][]float32, start, end []float32) *CRF {
-	c := &CRF{tags, slices.Clone(start), end, make([][]move, len(tags)), make([][]move, len(tags))}
+	c := &CRF{tags, slices.Clone(start), end, make([][]move, len(tags)), make([][]move, len(tags)), newSteps(moves)}
 	for to := range tags {
 		if isInside(to) {
 			c.start[to] = impossible
@@ -114,7 +115,7 @@ func (c *CRF) betweenSpecialTokens() *CRF {
 	for tag := range c.tags {
 		start[tag], end[tag] = scoreFrom(c.between[tag], outside), scoreFrom(c.between[outside], tag)
 	}
-	return &CRF{c.tags, start, end, c.between, c.inside}
+	return &CRF{c.tags, start, end, c.between, c.inside, c.steps}
 }
 
 func scoreFrom(moves []move, tag int) float32 {
@@ -142,7 +143,8 @@ func (c *CRF) newLattice(emissions []float32, continues []bool) (lattice, error)
 		return l, fmt.Errorf("%d word flags were given for %d tokens", len(continues), l.length)
 	}
 	for at, emission := range emissions {
-		if !(emission >= -maxScore && emission <= maxScore) {
+		// One comparison for both signs and for NaN, whose bits are above those of any number.
+		if math.Float32bits(emission)<<1 > math.Float32bits(maxScore)<<1 {
 			return l, fmt.Errorf("emissions must be finite and at most %g in size; token %d's are not", maxScore, at/l.tags)
 		}
 	}

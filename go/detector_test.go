@@ -17,20 +17,6 @@ var (
 	phrases = map[string]string{"Ann": "NAME", "Bob": "NAME", "Zoe": "NAME", "555-0173": "PHONE"}
 )
 
-func newDetector(t testing.TB) (*piicrf.Detector, *testbed.Phrases) {
-	t.Helper()
-	dir, model := testbed.NewBundle(t, phrases)
-	bundle, err := piicrf.LoadBundle(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	detector, err := piicrf.NewDetector(ctx, bundle, model)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return detector, model
-}
-
 func values(t *testing.T, detector *piicrf.Detector, text string, options ...piicrf.Option) []string {
 	t.Helper()
 	entities, err := detector.Detect(ctx, text, options...)
@@ -45,7 +31,7 @@ func values(t *testing.T, detector *piicrf.Detector, text string, options ...pii
 }
 
 func TestOffsetsAreBytesOfTheOriginal(t *testing.T) {
-	detector, _ := newDetector(t)
+	detector, _ := testbed.NewDetector(t, phrases)
 	for text, want := range map[string][]string{
 		"":                            nil,
 		"é王😀 Ann":                     {"Ann"},
@@ -61,7 +47,7 @@ func TestOffsetsAreBytesOfTheOriginal(t *testing.T) {
 }
 
 func TestAValueIsFoundWhereverTheWindowsFall(t *testing.T) {
-	detector, _ := newDetector(t)
+	detector, _ := testbed.NewDetector(t, phrases)
 	for before := range 140 {
 		text := strings.Repeat("x ", before) + "555-0173" + strings.Repeat(" x", 139-before)
 		if got := values(t, detector, text); !slices.Equal(got, []string{"555-0173"}) {
@@ -71,7 +57,7 @@ func TestAValueIsFoundWhereverTheWindowsFall(t *testing.T) {
 }
 
 func TestOptions(t *testing.T) {
-	detector, model := newDetector(t)
+	detector, model := testbed.NewDetector(t, phrases)
 	// Reversed, so that only the first window's Ann is seen and the second can be found only as a repeat.
 	model.Before = func(_ context.Context, ids []int64) error {
 		if ids[1] != 'A' {
@@ -108,7 +94,7 @@ func TestOptions(t *testing.T) {
 }
 
 func TestRedactAllSharesOneNumbering(t *testing.T) {
-	detector, _ := newDetector(t)
+	detector, _ := testbed.NewDetector(t, phrases)
 	texts := []string{"Ann", "Bob and Ann", "[NAME_1]"}
 	redactions, err := detector.RedactAll(ctx, texts)
 	if err != nil {
@@ -122,7 +108,7 @@ func TestRedactAllSharesOneNumbering(t *testing.T) {
 }
 
 func TestCancellingStopsTheWork(t *testing.T) {
-	detector, model := newDetector(t)
+	detector, model := testbed.NewDetector(t, phrases)
 	cancellable, cancel := context.WithCancel(ctx)
 	windows := 0
 	model.Before = func(context.Context, []int64) error {
@@ -137,7 +123,7 @@ func TestCancellingStopsTheWork(t *testing.T) {
 }
 
 func TestFailuresAreNeverAnEmptyAnswer(t *testing.T) {
-	detector, model := newDetector(t)
+	detector, model := testbed.NewDetector(t, phrases)
 	if _, err := detector.Detect(ctx, strings.Repeat("é", piicrf.MaxTextLength+1)); !errors.Is(err, piicrf.ErrTooLong) {
 		t.Errorf("a text over the limit: got %v", err)
 	}
@@ -159,7 +145,7 @@ func FuzzRedactAndRestore(f *testing.F) {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}
-	detector, _ := newDetector(f)
+	detector, _ := testbed.NewDetector(f, phrases)
 	f.Fuzz(func(t *testing.T, text string, strict bool) {
 		point := map[bool]string{false: piicrf.Balanced, true: piicrf.Strict}[strict]
 		redaction, err := detector.Redact(ctx, text, piicrf.WithOperatingPoint(point))

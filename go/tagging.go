@@ -68,8 +68,8 @@ func (b *Bundle) decode(ctx context.Context, s scored, outsidePenalty float64) (
 	if err != nil {
 		return nil, err
 	}
-	path, _, err := b.crf.viterbi(ctx, l, float32(outsidePenalty))
-	if err != nil {
+	path := make([]int, l.length)
+	if _, err := b.crf.viterbi(ctx, l, float32(outsidePenalty), path); err != nil {
 		return nil, err
 	}
 	spans, err := b.crf.Spans(path)

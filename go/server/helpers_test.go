@@ -24,22 +24,6 @@ var (
 
 type hook = func(ctx context.Context, ids []int64) error
 
-// open returns a detector of these phrases. Its model calls before ahead of each window, once the self-test is over.
-func open(t *testing.T, labels map[string]string, before hook) (*piicrf.Detector, *testbed.Phrases) {
-	t.Helper()
-	dir, model := testbed.NewBundle(t, labels)
-	bundle, err := piicrf.LoadBundle(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	detector, err := piicrf.NewDetector(ctx, bundle, model)
-	if err != nil {
-		t.Fatal(err)
-	}
-	model.Before = before
-	return detector, model
-}
-
 func opens(detector *piicrf.Detector) func(context.Context) (*piicrf.Detector, error) {
 	return func(context.Context) (*piicrf.Detector, error) { return detector, nil }
 }
@@ -47,7 +31,8 @@ func opens(detector *piicrf.Detector) func(context.Context) (*piicrf.Detector, e
 func newServer(t *testing.T, config server.Config, before hook) *server.Server {
 	t.Helper()
 	if config.Open == nil {
-		detector, _ := open(t, phrases, before)
+		detector, model := testbed.NewDetector(t, phrases)
+		model.Before = before
 		config.Open = opens(detector)
 	}
 	if config.Logger == nil {

@@ -56,7 +56,7 @@ func TestLiteLLMExchange(t *testing.T) {
 	if err := json.Unmarshal(testbed.Read(t, "testdata", "litellm.json"), &recording); err != nil || len(recording.Exchanges) == 0 {
 		t.Fatalf("no exchanges: %v", err)
 	}
-	detector, _ := open(t, recording.Values, nil)
+	detector, _ := testbed.NewDetector(t, recording.Values)
 	s := newServer(t, server.Config{Open: opens(detector)}, nil)
 	for _, exchange := range recording.Exchanges {
 		got := post(s, exchange.Path, string(exchange.Request))

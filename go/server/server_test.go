@@ -12,6 +12,7 @@ import (
 	"time"
 
 	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/testbed"
 	"github.com/piicrf/piicrf/go/server"
 )
 
@@ -159,7 +160,8 @@ func TestWorkPastTheTimeLimitIsStopped(t *testing.T) {
 
 func TestReload(t *testing.T) {
 	gate := newGate()
-	next, oldModel := open(t, phrases, gate.hold)
+	next, oldModel := testbed.NewDetector(t, phrases)
+	oldModel.Before = gate.hold
 	var failure error
 	s := newServer(t, server.Config{
 		Open:    func(context.Context) (*piicrf.Detector, error) { return next, failure },
@@ -171,14 +173,14 @@ func TestReload(t *testing.T) {
 		t.Errorf("a damaged bundle: got %v", err)
 	}
 	failure = nil
-	next, _ = open(t, map[string]string{"Ann": "CITY"}, nil)
+	next, _ = testbed.NewDetector(t, map[string]string{"Ann": "CITY"})
 	if err := s.Reload(ctx); !errors.Is(err, piicrf.ErrOption) {
 		t.Errorf("a bundle without the server's types: got %v", err)
 	}
 	want(t, get(s, "/metrics"), 200, `piicrf_reloads_total{result="failure"} 2`)
 
 	inFlight := gate.start(s, "Ann Bob")
-	next, _ = open(t, map[string]string{"Bob": "FIRSTNAME"}, nil)
+	next, _ = testbed.NewDetector(t, map[string]string{"Bob": "FIRSTNAME"})
 	reloaded := make(chan error)
 	go func() { reloaded <- s.Reload(ctx) }()
 	for switched := false; !switched && !t.Failed(); {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/wordpiece"
 )
 
@@ -123,6 +124,21 @@ func NewBundle(t testing.TB, labels map[string]string) (string, *Phrases) {
 	})
 	Rehash(t, dir)
 	return dir, model
+}
+
+// NewDetector returns a detector on NewBundle's bundle, and its model, which has passed the self-test.
+func NewDetector(t testing.TB, labels map[string]string) (*piicrf.Detector, *Phrases) {
+	t.Helper()
+	dir, model := NewBundle(t, labels)
+	bundle, err := piicrf.LoadBundle(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	detector, err := piicrf.NewDetector(context.Background(), bundle, model)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return detector, model
 }
 
 func characterTokenizer() object {
