@@ -14,7 +14,7 @@ STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 DEMO := $(if $(wildcard build/checkpoint build/checkpoint.run/checkpoints build/bundle),build/demo,build)
 DEMO_TEXT := Hi, I am Maria Keller. Call me on 415-555-0132 or write to maria.keller@example.com about release 2.4.1.
 
-.PHONY: demo install train quantize sidecar serve test lint golden bench go-tools
+.PHONY: demo install train quantize small sidecar serve test lint golden bench go-tools
 .NOTPARALLEL:
 
 # Its few validation spans make the INT8 comparison noisy, hence the larger allowance.
@@ -31,6 +31,10 @@ train: $(INSTALLED)
 
 quantize: $(INSTALLED)
 	$(BIN)/piicrf quantize $(ARGS)
+
+small: $(INSTALLED)
+	$(BIN)/piicrf train --preset small --out build/small/checkpoint $(ARGS)
+	$(BIN)/piicrf quantize --checkpoint build/small/checkpoint --out build/small/bundle
 
 sidecar: go-tools $(RUNTIME)
 	cd go && CGO_ENABLED=1 go build -o ../$(SIDECAR) ./cmd/piicrf-sidecar
@@ -53,7 +57,7 @@ golden: $(INSTALLED)
 	$(BIN)/python -m piicrf.golden go/testdata
 
 bench: sidecar
-	$(BIN)/python bench/load.py reloads --bundle $(BUNDLE) $(ARGS)
+	$(BIN)/python bench/speed.py --bundle $(BUNDLE) $(ARGS)
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \

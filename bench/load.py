@@ -6,23 +6,19 @@ python bench/load.py scaling --bundle build/bundle   # the cost of 1 MB against 
 
 import argparse
 import json
-import os
-import re
-import signal
 import statistics
-import subprocess
 import sys
-import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from itertools import islice
 from pathlib import Path
-from queue import SimpleQueue
-from typing import IO
 
+from machine import cpu_seconds, megabytes
+from sidecar import Sidecar, serving
+
+from piicrf.errors import PiicrfError
 from piicrf.synth import generate
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,54 +30,8 @@ DISTINCT_TEXTS = 200
 Answer = tuple[int, bytes]
 
 
-class Sidecar:
-    def __init__(self, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
-        self.process = process
-        self._messages: SimpleQueue[dict[str, str]] = SimpleQueue()
-        threading.Thread(target=self._follow, args=(log,), daemon=True).start()
-        self.address = self._expect("serving")["address"]
-
-    def _follow(self, log: IO[bytes]) -> None:
-        for line in log:
-            if not line.startswith(b"{"):  # a failure to start, or a race report
-                sys.stderr.buffer.write(line)
-            elif (entry := json.loads(line))["msg"] != "request":
-                self._messages.put(entry)
-        self._messages.put({"msg": "the sidecar has ended"})
-
-    def _expect(self, message: str) -> dict[str, str]:
-        if (entry := self._messages.get())["msg"] != message:
-            sys.exit(f"expected {message!r}, and got {entry}")
-        return entry
-
-    def connect(self) -> closing[HTTPConnection]:
-        return closing(HTTPConnection(self.address, timeout=900))
-
-    def reload(self) -> None:
-        self.process.send_signal(signal.SIGHUP)
-        self._expect("reloaded")
-
-    def megabytes(self, field: str) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-@contextmanager
-def serving(arguments: argparse.Namespace) -> Iterator[Sidecar]:
-    command = [arguments.sidecar, "serve", "--bundle", arguments.bundle, "--listen", "127.0.0.1:0"]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE)
-    assert process.stderr
-    try:
-        yield Sidecar(process, process.stderr)
-    finally:
-        process.terminate()
-        process.wait()
-    if process.returncode:  # also how a build with -race reports one
-        sys.exit(f"the sidecar ended with status {process.returncode}")
+def connect(sidecar: Sidecar) -> closing[HTTPConnection]:
+    return closing(HTTPConnection(sidecar.address, timeout=900))
 
 
 def detect(connection: HTTPConnection, text: str) -> Answer:
@@ -97,19 +47,19 @@ def detect(connection: HTTPConnection, text: str) -> Answer:
 def reloads(arguments: argparse.Namespace) -> bool:
     short = (example.text for example in generate() if len(example.text) <= arguments.max_length)
     texts = list(islice(short, DISTINCT_TEXTS))
-    with serving(arguments) as sidecar, ThreadPoolExecutor(arguments.clients) as pool:
-        with sidecar.connect() as connection:
+    with serving(arguments.sidecar, arguments.bundle) as sidecar, ThreadPoolExecutor(arguments.clients) as pool:
+        with connect(sidecar) as connection:
             alone = [detect(connection, text) for text in texts]
         outcomes: list[tuple[float, bool]] = []  # seconds, and whether the answer was right
 
         def client(first: int) -> None:
-            with sidecar.connect() as connection:
+            with connect(sidecar) as connection:
                 for number in range(first, arguments.requests, arguments.clients):
                     sent, at = time.perf_counter(), number % len(texts)
                     answer = detect(connection, texts[at])
                     outcomes.append((time.perf_counter() - sent, answer[0] == 200 and answer == alone[at]))
 
-        started, cpu = time.perf_counter(), sidecar.cpu_seconds()
+        started, cpu = time.perf_counter(), cpu_seconds(sidecar.process)
         clients = [pool.submit(client, first) for first in range(arguments.clients)]
         resident, under_load = [], 0
         for number in range(1, arguments.reloads + 1):
@@ -117,10 +67,11 @@ def reloads(arguments: argparse.Namespace) -> bool:
                 time.sleep(0.01)
             under_load += len(outcomes) < arguments.requests
             sidecar.reload()
-            resident.append(sidecar.megabytes("VmRSS"))
+            resident.append(megabytes(sidecar.process, "VmRSS"))
         for finished in clients:
             finished.result()
-        seconds, cpu, peak = time.perf_counter() - started, sidecar.cpu_seconds() - cpu, sidecar.megabytes("VmHWM")
+        seconds, cpu = time.perf_counter() - started, cpu_seconds(sidecar.process) - cpu
+        peak = megabytes(sidecar.process, "VmHWM")
 
     wrong = arguments.requests - sum(right for _, right in outcomes)
     centiles = statistics.quantiles([1000 * waited for waited, _ in outcomes], n=100)
@@ -141,16 +92,14 @@ def scaling(arguments: argparse.Namespace) -> bool:
         small += next(examples).text + "\n"
     small = small.encode()[: arguments.bytes // 10].decode(errors="ignore")
     costs = []
-    with serving(arguments) as sidecar, sidecar.connect() as connection:
+    with serving(arguments.sidecar, arguments.bundle) as sidecar, connect(sidecar) as connection:
         for text, rounds in ((small, 3), (small * 10, 1)):
-            started, cpu = time.perf_counter(), sidecar.cpu_seconds()
+            started, cpu = time.perf_counter(), cpu_seconds(sidecar.process)
             if statuses := {detect(connection, text)[0] for _ in range(rounds)} - {200}:
                 sys.exit(f"the sidecar answered {statuses}")
-            costs.append((sidecar.cpu_seconds() - cpu) / rounds)
-            print(
-                f"{len(text.encode()):,} bytes: {costs[-1]:.2f} s of CPU, "
-                f"{(time.perf_counter() - started) / rounds:.2f} s in all, peak {sidecar.megabytes('VmHWM'):.0f} MB"
-            )
+            costs.append((cpu_seconds(sidecar.process) - cpu) / rounds)
+            seconds, peak = (time.perf_counter() - started) / rounds, megabytes(sidecar.process, "VmHWM")
+            print(f"{len(text.encode()):,} bytes: {costs[-1]:.2f} s of CPU, {seconds:.2f} s in all, peak {peak:.0f} MB")
     print(f"ratio of CPU times: {costs[1] / costs[0]:.1f}")
     return costs[1] <= MAX_COST_RATIO * costs[0]
 
@@ -171,7 +120,10 @@ def main() -> None:
         command.add_argument("--bundle", default=ROOT / "build/bundle")
         command.add_argument("--sidecar", default=ROOT / "build/piicrf-sidecar")
     arguments = parser.parse_args()
-    sys.exit(0 if arguments.measure(arguments) else 1)
+    try:
+        sys.exit(0 if arguments.measure(arguments) else 1)
+    except PiicrfError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

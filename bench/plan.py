@@ -1,0 +1,39 @@
+"""What one run measures, and how much."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from texts import Ruler
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int = 1000
+    rounds: int = 20
+    warm_up_seconds: float = 0.7
+    lengths: tuple[tuple[int, int], ...] = ((30, 200), (500, 12), (20_000, 1))  # tokens, and texts of that length
+    load_rounds: int = 6
+    load_seconds: float = 1.5
+    starts: int = 5
+    viterbi_runs: int = 5
+    viterbi_time: str = "300ms"
+    steps: int = 20
+
+
+QUICK = Effort(20, 2, 0.02, ((30, 10), (500, 2), (2_000, 1)), 1, 0.2, 1, 1, "10x", 2)
+
+
+@dataclass(frozen=True)
+class Plan:
+    sidecar: Path
+    bundles: dict[str, Path]  # "default", and perhaps "small"
+    checkpoint: Path
+    spacy_model: str
+    texts: list[str]
+    ruler: Ruler  # of the default bundle
+    effort: Effort
+
+    @property
+    def without_checkpoint(self) -> str:
+        """Why what needs the checkpoint is skipped; empty if it is there."""
+        return "" if self.checkpoint.is_dir() else "no checkpoint; run `make train`, or give `--checkpoint DIR`"

@@ -1,0 +1,74 @@
+"""The texts to measure on: generated, or the user's, which are never printed or written."""
+
+import re
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+
+from piicrf.bundle import read_bundle
+from piicrf.encoding import MAX_TEXT_LENGTH, load_tokenizer, tokenize
+from piicrf.errors import PiicrfError
+from piicrf.formats import Source, read_examples
+from piicrf.formats.text_files import lines_of, open_text
+
+SHORT = range(15, 46)  # the tokens of a generated prompt
+LONGEST = 20_000  # tokens; a longer text is cut
+_BUDGET = 50  # tokens a sample, so that a file of long texts gives fewer samples, and not a run of hours
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class Ruler:
+    """Measures texts in a bundle's tokens, without the special ones."""
+
+    def __init__(self, bundle: Path) -> None:
+        self._tokenizer = load_tokenizer(read_bundle(bundle).tokenizer_json)
+
+    def count(self, text: str) -> int:
+        return len(tokenize(self._tokenizer, text).ids)
+
+    def cut(self, text: str, tokens: int) -> str:
+        offsets = tokenize(self._tokenizer, text[:MAX_TEXT_LENGTH]).offsets[:tokens]
+        return text[: offsets[-1][1]] if offsets else ""
+
+    def pieces(self, texts: list[str], tokens: int, count: int) -> list[str]:
+        """Texts of one length, made by joining and cutting."""
+        source, pieces = cycle(texts), []
+        while len(pieces) < count:
+            parts, length = [], 0
+            while length < tokens:
+                parts.append(next(source))
+                length += self.count(parts[-1])
+            pieces.append(self.cut("\n".join(parts), tokens))
+        return pieces
+
+
+def choose(file: str | None, ruler: Ruler, samples: int) -> list[str]:
+    """The first texts, and the same again if there are too few."""
+    texts: list[str] = []
+    tokens = 0
+    for text in cycle(filter(None, (ruler.cut(text, LONGEST) for text in _read(file)))) if file else _generate(ruler):
+        texts.append(text)
+        tokens += ruler.count(text)
+        if len(texts) == samples or tokens >= _BUDGET * samples:
+            return texts
+    raise PiicrfError(f'{file} holds no text; give one text a line, or JSON Lines with "text"')
+
+
+def _generate(ruler: Ruler) -> Iterator[str]:
+    from piicrf.synth import generate
+
+    return (example.text for example in generate(split="validation") if ruler.count(example.text) in SHORT)
+
+
+def _read(file: str) -> Iterator[str]:
+    source = Source.parse(file)
+    try:
+        yield from (example.text for example in read_examples(source))
+    except PiicrfError as error:
+        if "is in no known training format" not in str(error) or not Path(source.path).is_file():
+            raise
+        with open_text(Path(source.path)) as stream:
+            for number, line in enumerate(lines_of(stream, source.path), 1):
+                if _NOT_TEXT.search(line):
+                    raise PiicrfError(f"{source.path}:{number}: this is not text; save the file as UTF-8") from None
+                yield line.strip()

@@ -1,0 +1,108 @@
+"""The benchmark on the tiny fixtures. Nothing here depends on how long anything takes."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from piicrf.errors import PiicrfError
+
+ROOT = Path(__file__).parents[1]
+SIDECAR = ROOT / "build/piicrf-sidecar"
+SECRET = "Zebulon Quixby wrote from zq@example.org"
+
+sys.path.append(str(ROOT / "bench"))
+
+import contestants  # noqa: E402
+import speed  # noqa: E402
+import texts  # noqa: E402
+
+
+@pytest.fixture
+def bench(bundle, tmp_path, monkeypatch):
+    if not SIDECAR.exists():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the sidecar is not built; run `make sidecar`")
+
+    def run(*flags):
+        common = ["--quick", "--bundle", bundle, "--small", "", "--spacy-model", "absent", "--out", tmp_path / "out"]
+        monkeypatch.setattr(sys, "argv", ["speed.py", *map(str, [*common, *flags])])
+        speed.run(speed.parse())
+        return json.loads((tmp_path / "out/results.json").read_text())
+
+    return run
+
+
+def test_a_whole_run_reports_every_contestant_and_none_of_the_text(bench, checkpoint_folder, tmp_path, capfd):
+    (file := tmp_path / "prompts.txt").write_text(f"{SECRET}\n\n{'A long line. ' * 200}\n")
+    sections = "latency,overhead,throughput,start,training"  # Go's own tests cover BenchmarkViterbi
+    results = bench("--texts", file, "--checkpoint", checkpoint_folder, "--only", sections)
+
+    *measured, presidio = results["latency"]["rows"]
+    assert [row["Contestant"][:3] for row in measured] == ["sid", "(d)", "(a)", "(b)"]
+    assert all(0 < row["p50 ms"] <= row["p99 ms"] for row in measured)
+    assert presidio["Note"].startswith("skipped: run ")
+    assert {row["Tokens"] for row in results["overhead"]["rows"]} == {30, 500, 2000}
+    assert results["training"]["targets"][0]["Result"] in ("met", "missed")
+    plot, printed = (tmp_path / "out/latency.svg").read_text(), capfd.readouterr()
+    assert {row["Contestant"] for row in measured} <= set(ElementTree.fromstring(plot).itertext())
+    assert "### Targets" in printed.out
+    assert "Quixby" not in json.dumps(results) + plot + printed.out + printed.err
+
+
+def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
+    results = bench("--only", "latency,training", "--small", bundle)
+    notes = {row["Contestant"]: row["Note"] for row in results["latency"]["rows"]}
+    assert "make train" in notes["(a) FP32 padded to 512"] and "make train" in results["training"]["note"]
+    assert "sidecar, small bundle" in notes
+    assert [row["Result"] for row in results["latency"]["targets"]] == ["skipped", "skipped", "skipped", "met"]
+
+
+def test_a_refused_request_ends_the_run(bench, bundle):
+    with pytest.raises(PiicrfError, match="answered 413"):  # noqa: SIM117
+        with contestants.served(SIDECAR, bundle, ["--max-body-bytes", "20"]) as sidecar:
+            sidecar.time([SECRET])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"Ann Lee\r\n\r\nBo\r\n",
+        gzip.compress(b"Ann Lee\nBo"),
+        b'{"text": "Ann Lee"}\n{"text": ""}\n{"text": "Bo"}\n',
+        b"Ann B-PER\nLee I-PER\n\nBo B-PER\n",
+    ],
+    ids=["lines", "gzip", "jsonl", "conll"],
+)
+def test_texts_come_from_any_format_and_repeat(content, bundle, tmp_path):
+    (file := tmp_path / "texts").write_bytes(content)
+    assert texts.choose(str(file), texts.Ruler(bundle), 3) == ["Ann Lee", "Bo", "Ann Lee"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "does not exist"),
+        (b"", "holds no rows"),
+        (b'{"text": " "}\n', "holds no text"),
+        (b'{"prompt": "Quixby"}\n', "the row has no text"),
+        (b'{"text": "Ann"}\n{"text": "Quixby\n', ":2: not valid JSON"),
+        (b"Ann\nQuixby \xff\n", ":2: this is not text"),
+    ],
+)
+def test_a_bad_file_gets_one_message_without_its_text(content, message, bench, tmp_path):
+    if content is not None:
+        (tmp_path / "texts").write_bytes(content)
+    with pytest.raises(PiicrfError, match=message) as refusal:
+        bench("--texts", tmp_path / "texts")
+    assert "Quixby" not in str(refusal.value)
+
+
+def test_the_script_exits_with_a_message_and_no_traceback():
+    done = subprocess.run([sys.executable, speed.__file__, "--only", "speed"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("bench: --only takes") and done.stderr.count("\n") == 1
