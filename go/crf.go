@@ -142,13 +142,23 @@ func (c *CRF) newLattice(emissions []float32, continues []bool) (lattice, error)
 	if continues != nil && len(continues) != l.length {
 		return l, fmt.Errorf("%d word flags were given for %d tokens", len(continues), l.length)
 	}
-	for at, emission := range emissions {
-		// One comparison for both signs and for NaN, whose bits are above those of any number.
-		if math.Float32bits(emission)<<1 > math.Float32bits(maxScore)<<1 {
-			return l, fmt.Errorf("emissions must be finite and at most %g in size; token %d's are not", maxScore, at/l.tags)
+	for position := range l.length {
+		if !allWithin(l.row(position), maxScore) {
+			return l, fmt.Errorf("emissions must be finite and at most %g in size; token %d's are not", maxScore, position)
 		}
 	}
 	return l, nil
+}
+
+// allWithin compares bits without the sign, which takes one test for both ends and for NaN.
+func allWithin(scores []float32, size float32) bool {
+	limit := math.Float32bits(size) << 1
+	for _, score := range scores {
+		if math.Float32bits(score)<<1 > limit {
+			return false
+		}
+	}
+	return true
 }
 
 func (l lattice) row(position int) []float32 { return l.emissions[position*l.tags:][:l.tags] }

@@ -2,6 +2,7 @@ package piicrf
 
 import (
 	"cmp"
+	"iter"
 	"regexp"
 	"slices"
 	"unicode"
@@ -51,9 +52,9 @@ func (t *trie) add(entity *Entity) {
 	t.value = cmp.Or(t.value, entity)
 }
 
-// longest returns the longest value that the pieces start with, or nil.
-func (t *trie) longest(pieces []string) (value *Entity) {
-	for _, piece := range pieces {
+// longest returns the longest value that the text starts with, or nil.
+func (t *trie) longest(text string) (value *Entity) {
+	for _, piece := range pieces(text) {
 		if t = t.children[piece]; t == nil {
 			break
 		}
@@ -76,28 +77,30 @@ func repeats(text string, found []Entity) []Entity {
 		return nil
 	}
 	var all []Entity
-	start, textPieces := 0, pieces(text)
-	for first, piece := range textPieces {
-		if value := values.longest(textPieces[first:]); value != nil {
+	for start := range pieces(text) {
+		if value := values.longest(text[start:]); value != nil {
 			all = append(all, Entity{value.Text, value.Label, start, start + len(value.Text), value.Confidence})
 		}
-		start += len(piece)
 	}
 	return all
 }
 
-// pieces cuts a text into words and single other characters.
-func pieces(text string) []string {
-	var all []string
-	start, afterWordRune := 0, false
-	for at, r := range text {
-		inWord := isWordRune(r)
-		if at > 0 && !(inWord && afterWordRune) {
-			all, start = append(all, text[start:at]), at
+// pieces cuts a text into words and single other characters, and gives each with its byte offset.
+func pieces(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		start, afterWordRune := 0, false
+		for at, r := range text {
+			inWord := isWordRune(r)
+			if at > 0 && !(inWord && afterWordRune) {
+				if !yield(start, text[start:at]) {
+					return
+				}
+				start = at
+			}
+			afterWordRune = inWord
 		}
-		afterWordRune = inWord
+		yield(start, text[start:])
 	}
-	return append(all, text[start:])
 }
 
 // isWordRune is true for letters, digits, underscores and combining accents. It is false for scripts written

@@ -39,8 +39,7 @@ func (s *sweep) score(tag int) float64 {
 
 // emit adds a token's emissions.
 func (s *sweep) emit(emissions []float32) {
-	limit := float32(safeLog * s.temperature)
-	if !s.scaled || slices.ContainsFunc(emissions, func(e float32) bool { return e > limit || e < -limit }) {
+	if !s.scaled || !allWithin(emissions, float32(safeLog*s.temperature)) {
 		s.unscale()
 		for tag, emission := range emissions {
 			s.values[tag] += float64(emission) / s.temperature
@@ -52,8 +51,11 @@ func (s *sweep) emit(emissions []float32) {
 	sum, least, coldness := 0.0, math.Inf(1), 1/s.temperature
 	for tag, value := range s.values {
 		if value > 0 {
-			value *= math.Exp(float64(emissions[tag]) * coldness)
-			s.values[tag], sum, least = value, sum+value, min(least, value)
+			value *= quickExp(float64(emissions[tag]) * coldness)
+			s.values[tag], sum = value, sum+value
+			if value < least {
+				least = value
+			}
 		}
 	}
 	if least < sum*smallestSafe {

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	piicrf "github.com/piicrf/piicrf/go"
-	"github.com/piicrf/piicrf/go/internal/testbed"
 )
 
 // watched calls before ahead of each window.
@@ -23,23 +22,14 @@ func (w *watched) Emissions(ctx context.Context, ids []int64) ([]float32, error)
 }
 
 func TestShortTextsOvertakeALongOneOnOneWorker(t *testing.T) {
-	testbed.RequireRuntime(t)
-	bundle, err := piicrf.LoadBundle("../testdata/bundle")
-	if err := errors.Join(err, loadRuntime("")); err != nil {
-		t.Fatal(err)
-	}
-	session, err := newSession(bundle.ModelPath(), 1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	bundle, model := load(t, tinyBundle, Config{Workers: 1}, 1)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	oneWorker := &watched{&model{session, len(bundle.Tags()), make(chan struct{}, 1)}, func() {}}
+	oneWorker := &watched{model, func() {}}
 	detector, err := piicrf.NewDetector(ctx, bundle, oneWorker)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer detector.Close()
 
 	running, long := make(chan struct{}), make(chan error, 1)
 	oneWorker.before = sync.OnceFunc(func() { close(running) })

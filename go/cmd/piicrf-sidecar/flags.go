@@ -27,7 +27,7 @@ func newCommandLine(command string) *commandLine {
 	c := &commandLine{FlagSet: flag.NewFlagSet(command, flag.ContinueOnError)}
 	c.SetOutput(io.Discard)
 	c.StringVar(&c.bundle, "bundle", "", "the bundle's `folder` (required)")
-	c.IntVar(&c.runtime.Threads, "threads", 1, "threads that share the work of one window")
+	c.IntVar(&c.runtime.Threads, "threads", 0, "threads that share each window (default: up to 4 if it runs alone, or else 1)")
 	c.Func("operating-point", "`name`: balanced (the default), or strict for the fewest leaks", func(name string) error {
 		c.options = append(c.options, piicrf.WithOperatingPoint(name))
 		return nil

@@ -108,7 +108,9 @@ func (s *accentStripper) add(c char) {
 }
 
 func (s *accentStripper) flush() {
-	slices.SortStableFunc(s.pending, func(a, b decomposed) int { return cmp.Compare(a.class, b.class) })
+	if len(s.pending) > 1 {
+		slices.SortStableFunc(s.pending, func(a, b decomposed) int { return cmp.Compare(a.class, b.class) })
+	}
 	unused := s.origins
 	for _, part := range s.pending {
 		if part.first {

@@ -3,6 +3,8 @@ package wordpiece
 import (
 	"slices"
 	"sort"
+	"unicode"
+	"unicode/utf8"
 )
 
 // The tokenizers library mixes several Unicode versions, and none is Go's. So the character classes come from
@@ -14,6 +16,9 @@ import (
 type runeSet []rune
 
 func (s runeSet) has(r rune) bool {
+	if len(s) == 0 || r < s[0] { // most text is ASCII, and most sets begin after it
+		return false
+	}
 	at, found := slices.BinarySearch(s, r)
 	return found || at%2 == 1
 }
@@ -25,6 +30,9 @@ type caseRun struct{ first, last, step, delta rune }
 const dottedCapitalI, dotAbove = '\u0130', '\u0307'
 
 func toLower(r rune) rune {
+	if r < utf8.RuneSelf {
+		return unicode.ToLower(r)
+	}
 	at := sort.Search(len(capitals), func(i int) bool { return capitals[i].last >= r })
 	if at < len(capitals) {
 		if run := capitals[at]; r >= run.first && (r-run.first)%run.step == 0 {

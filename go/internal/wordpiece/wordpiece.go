@@ -28,7 +28,8 @@ type Tokenizer struct {
 
 // Encode returns the tokens of text, without [CLS] or [SEP].
 func (t *Tokenizer) Encode(text string) []Token {
-	encoder := encoder{Tokenizer: t}
+	// Prose has about four bytes a token.
+	encoder := encoder{Tokenizer: t, tokens: make([]Token, 0, len(text)/3), word: make([]char, 0, 16)}
 	t.normalizer.each(text, encoder.add)
 	encoder.endWord()
 	return encoder.tokens
