@@ -20,7 +20,7 @@ class Effort:
     steps: int = 20
 
 
-QUICK = Effort(20, 2, 0.02, ((30, 10), (500, 2), (2_000, 1)), 1, 0.2, 1, 1, "10x", 2)
+QUICK = Effort(20, 2, 0.02, ((30, 10), (500, 2), (2_000, 1)), 2, 0.1, 1, 2, "10x", 2)
 
 
 @dataclass(frozen=True)

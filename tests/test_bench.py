@@ -18,6 +18,7 @@ SECRET = "Zebulon Quixby wrote from zq@example.org"
 
 sys.path.append(str(ROOT / "bench"))
 
+import baselines  # noqa: E402
 import contestants  # noqa: E402
 import speed  # noqa: E402
 import texts  # noqa: E402
@@ -37,7 +38,9 @@ def bench(bundle, tmp_path, monkeypatch):
     return run
 
 
-def test_a_whole_run_reports_every_contestant_and_none_of_the_text(bench, checkpoint_folder, tmp_path, capfd):
+def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_folder, tmp_path, capfd, monkeypatch):
+    # A new process would spend ten seconds on importing transformers. The next test runs the real pipeline.
+    monkeypatch.setattr(baselines, "pipeline", baselines.padded)
     (file := tmp_path / "prompts.txt").write_text(f"{SECRET}\n\n{'A long line. ' * 200}\n")
     sections = "latency,overhead,throughput,start,training"  # Go's own tests cover BenchmarkViterbi
     results = bench("--texts", file, "--checkpoint", checkpoint_folder, "--only", sections)
@@ -52,6 +55,22 @@ def test_a_whole_run_reports_every_contestant_and_none_of_the_text(bench, checkp
     assert {row["Contestant"] for row in measured} <= set(ElementTree.fromstring(plot).itertext())
     assert "### Targets" in printed.out
     assert "Quixby" not in json.dumps(results) + plot + printed.out + printed.err
+
+
+def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint_folder, tmp_path):
+    import torch
+
+    from piicrf import checkpoint
+
+    baselines.export(checkpoint_folder, tmp_path)
+    model, vocabulary = checkpoint.load(checkpoint_folder)
+    text = "Write to maria.keller@example.com today. " * 60
+    ids = vocabulary.tokenizer.encode(text).ids
+    windows = baselines.padded(tmp_path, 1)(text)()
+    assert {outputs[0].shape[1] for outputs in windows} == {512} and 448 * len(windows) + 64 >= len(ids) > 512
+    assert windows[0][0][0] == pytest.approx(checkpoint.TorchModel(model)(ids[:512]), abs=1e-3)
+    entities = baselines.pipeline(tmp_path, torch.get_num_threads())(text)()
+    assert entities[-1]["entity_group"] in model.config.types and entities[-1]["end"] > len(text) - 40
 
 
 def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
