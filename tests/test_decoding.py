@@ -14,9 +14,10 @@ def whole_words(path, continues):
     return all(path[at] == path[at - 1] + path[at - 1] % 2 for at in range(1, len(path)) if continues[at])
 
 
-def cases():
+def cases(scale=1):
     for seed in range(30):
         *scores, emissions = random_crf(seed, length=1 + seed % 5)
+        emissions *= scale
         continues = [bool(seed * 7 >> at & 1) for at in range(len(emissions))]
         paths = {path: s for path, s in path_scores(*scores, emissions).items() if whole_words(path, continues)}
         yield Transitions.constrained(TAGS, *scores), emissions, continues, paths
@@ -30,9 +31,10 @@ def test_viterbi_finds_the_best_of_all_legal_paths():
 
 
 @pytest.mark.parametrize("temperature", [1.0, 2.5])
-def test_a_confidence_is_the_share_of_paths_that_hold_the_span(temperature):
+@pytest.mark.parametrize("scale", [1, 30, 100, 1000])
+def test_a_confidence_is_the_share_of_paths_that_hold_the_span(temperature, scale):
     checked = 0
-    for crf, emissions, continues, paths in cases():
+    for crf, emissions, continues, paths in cases(scale):
         posterior = Posterior(crf, emissions, continues, temperature)
         total = log_sum(score / temperature for score in paths.values())
         best = max(paths, key=paths.get)
@@ -42,6 +44,15 @@ def test_a_confidence_is_the_share_of_paths_that_hold_the_span(temperature):
             assert found == pytest.approx(np.exp(holding - total), abs=1e-5)
             checked += 1
     assert checked > 20
+
+
+@pytest.mark.parametrize("swing", [1, 5, 7.4, 20])
+def test_a_long_word_keeps_a_type_that_falls_far_behind_and_catches_up(swing):
+    crf = Transitions.constrained(TAGS, np.zeros((5, 5)), np.zeros(5), np.zeros(5))
+    emissions = np.zeros((200, 5))
+    emissions[:100, 1:3], emissions[100:, 1:3] = -swing, swing
+    # One word has three paths, O, A and B, and here their scores are equal.
+    assert Posterior(crf, emissions, [False] + [True] * 199).span_probability(0, 200, 1) == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize("length", [1, 2, 40, 512])

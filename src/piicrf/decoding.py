@@ -12,12 +12,16 @@ from piicrf.errors import PiicrfError
 from piicrf.tags import FORBIDDEN, legal_moves, legal_moves_inside_word, legal_starts
 
 Scores = NDArray[np.float32]
+_Doubles = NDArray[np.float64]
 
 # Path scores grow with the text and float32 would lose the differences between them, so they are moved back
 # to zero this often. Up to this length the arithmetic is pytorch-crf's, bit for bit.
 REBASE_INTERVAL = 512
 # No real score comes near this, and sums of scores below it cannot overflow float32.
 MAX_SCORE = 1e30
+# A product of three factors of this size still fits float64.
+_FLOOR = 1e-90
+_NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -69,22 +73,25 @@ def viterbi(
     length, count = emissions.shape
     if length == 0:
         return [], 0.0
-    steps = _steps(transitions.moves, transitions.inside_word, continues, length)
-    every_tag = np.arange(count)
-    history = np.zeros((length, count), np.int32)
-    score, base = transitions.start + emissions[0], 0.0  # (tags,)
+    # (to, from): NumPy takes the maxima of contiguous runs, with reduceat, faster than those along an axis.
+    steps = _steps(transitions.moves.T.copy(), transitions.inside_word.T.copy(), continues, length)
+    rows = np.arange(count) * count
+    best = np.empty((length, count), np.float32)  # of the paths to each position and tag
+    best[0], base = transitions.start + emissions[0], 0.0
     for position in range(1, length):
+        previous = best[position - 1]
         if position % REBASE_INTERVAL == 0:
-            base += float(score.max())
-            score = score - score.max()
-        candidates = score[:, None] + steps[position] + emissions[position]  # (from, to)
-        history[position] = candidates.argmax(axis=0)
-        score = candidates[history[position], every_tag]
-    score = score + transitions.end
-    path = [int(score.argmax())]
+            base += float(previous.max())
+            previous -= previous.max()
+        # Rounding keeps the order of numbers, so the emission can be added after the maximum.
+        np.add(np.maximum.reduceat((steps[position] + previous).ravel(), rows), emissions[position], out=best[position])
+    final = best[-1] + transitions.end
+    path = [int(final.argmax())]
+    # Only the best path needs its predecessors. Here the emission counts, because its rounding can make a tie.
     for position in range(length - 1, 0, -1):
-        path.append(int(history[position, path[-1]]))
-    return path[::-1], base + float(score.max())
+        tag = path[-1]
+        path.append(int((best[position - 1] + steps[position][tag] + emissions[position, tag]).argmax()))
+    return path[::-1], base + float(final.max())
 
 
 class Posterior:
@@ -97,22 +104,18 @@ class Posterior:
         continues: Sequence[bool] | None = None,
         temperature: float = 1.0,
     ) -> None:
-        def tempered(scores: Scores) -> NDArray[np.float64]:
+        def tempered(scores: Scores) -> _Doubles:
             return scores.astype(np.float64) / temperature
 
-        self._emissions = tempered(_checked_emissions(transitions, emissions))  # (length, tags)
-        length = len(self._emissions)
-        self._steps = _steps(tempered(transitions.moves), tempered(transitions.inside_word), continues, length)
-        self._alpha = np.empty_like(self._emissions)  # includes the position's own emission
-        self._beta = np.empty_like(self._emissions)  # excludes it
-        self._alpha[:1] = tempered(transitions.start) + self._emissions[:1]
-        self._beta[-1:] = tempered(transitions.end)
-        for position in range(1, length):
-            arriving = self._alpha[position - 1][:, None] + self._steps[position]
-            self._alpha[position] = _logsumexp(arriving, axis=0) + self._emissions[position]
-        for position in range(length - 1, 0, -1):
-            self._beta[position - 1] = _logsumexp(self._leaving(position), axis=1)
-        self._log_total = float(_logsumexp(self._alpha[-1] + self._beta[-1], axis=0)) if length else 0.0
+        self._emissions = scores = tempered(_checked_emissions(transitions, emissions))  # (length, tags)
+        scores[:1] += tempered(transitions.start)
+        scores[-1:] += tempered(transitions.end)
+        moves = tempered(np.stack([transitions.moves, transitions.inside_word]))
+        self._steps = _steps(moves[0], moves[1], continues, len(scores))
+        if len(scores):
+            before, self._beta = _scaled_sums(scores, moves, continues) or _log_sums(scores, self._steps)
+            self._alpha = before + scores  # includes the position's own emission, which beta excludes
+            self._log_total = float(np.logaddexp.reduce(self._alpha[-1]))
 
     def span_probability(self, first: int, stop: int, begin_tag: int) -> float:
         """The probability that tokens [first, stop) are exactly one span that opens with `begin_tag`."""
@@ -121,20 +124,58 @@ class Posterior:
         for position in range(first + 1, stop):
             score += self._steps[position][tag, inside_tag] + self._emissions[position, inside_tag]
             tag = inside_tag
-        if stop == len(self._emissions):
-            score += self._beta[-1, tag]
-        else:
-            score += _logsumexp(np.delete(self._leaving(stop)[tag], inside_tag), axis=0)
+        if stop < len(self._emissions):
+            leaving = self._steps[stop][tag] + self._emissions[stop] + self._beta[stop]
+            leaving[inside_tag] = -np.inf
+            score += np.logaddexp.reduce(leaving)
         return float(np.exp(min(0.0, score - self._log_total)))
 
-    def _leaving(self, position: int) -> NDArray[np.float64]:
-        """(from, to): the move into `position`, and all that follows it."""
-        leaving: NDArray[np.float64] = self._steps[position] + self._emissions[position] + self._beta[position]
-        return leaving
+
+def _log_sums(scores: _Doubles, steps: Sequence[_Doubles]) -> tuple[_Doubles, _Doubles]:
+    """For each position and tag, the log of the summed weights of all that can precede it, and can follow it."""
+    before, after = np.zeros_like(scores), np.zeros_like(scores)
+    for position in range(1, len(scores)):
+        before[position] = _logsumexp((before[position - 1] + scores[position - 1])[:, None] + steps[position], axis=0)
+    for position in range(len(scores) - 1, 0, -1):
+        after[position - 1] = _logsumexp(steps[position] + scores[position] + after[position], axis=1)
+    return before, after
+
+
+def _scaled_sums(
+    scores: _Doubles, moves: _Doubles, continues: Sequence[bool] | None
+) -> tuple[_Doubles, _Doubles] | None:
+    """The same by matrix products, which is several times faster, or None if underflow would show in the result.
+
+    Underflow can only lower the forward total. The backward sweep raises each factor to a floor at which nothing
+    underflows, and that can only raise its total. So if the totals agree, both sweeps are right.
+    """
+    peaks, move_peak = scores.max(axis=1, keepdims=True), moves.max()
+    with np.errstate(all="ignore"):
+        factors, weights = np.exp(scores - peaks), np.exp(moves - move_peak)
+        forward = _steps(weights[0], weights[1], continues, len(scores))[1:]
+        before, lower = _sweep(factors, forward)
+        raised = np.maximum(weights, _FLOOR)
+        backward = _steps(raised[0].T, raised[1].T, continues, len(scores))[:0:-1]
+        after, upper = _sweep(np.maximum(factors[::-1], _FLOOR), backward)
+        if not abs(upper.sum() - lower.sum()) < _NEGLIGIBLE:
+            return None
+    before[1:] += (lower + peaks + move_peak)[:-1].cumsum(axis=0)
+    after[1:] += (upper + peaks[::-1] + move_peak)[:-1].cumsum(axis=0)
+    return before, after[::-1]
+
+
+def _sweep(factors: _Doubles, steps: Sequence[_Doubles]) -> tuple[_Doubles, _Doubles]:
+    """In logarithms: the scaled weights that arrive at each position, and what the position was then divided by."""
+    arriving, ones = np.ones(factors.shape), np.ones(factors.shape[1])
+    for position, step in enumerate(steps):
+        weights = arriving[position] * factors[position]
+        weights /= weights.dot(ones)
+        weights.dot(step, out=arriving[position + 1])
+    return np.log(arriving), np.log((arriving * factors).sum(axis=1, keepdims=True))
 
 
 def _steps(between: Any, inside: Any, continues: Sequence[bool] | None, length: int) -> list[Any]:
-    """The (from, to) matrix that leads into each position."""
+    """The matrix that leads into each position."""
     if continues is None:
         return [between] * length
     if len(continues) != length:
@@ -142,7 +183,7 @@ def _steps(between: Any, inside: Any, continues: Sequence[bool] | None, length: 
     return [inside if flag else between for flag in continues]
 
 
-def _logsumexp(scores: NDArray[np.float64], axis: int) -> Any:
+def _logsumexp(scores: _Doubles, axis: int) -> Any:
     peak = np.maximum(scores.max(axis=axis, keepdims=True), np.finfo(np.float64).min)  # finite even if all is -inf
     with np.errstate(divide="ignore"):
         return np.log(np.exp(scores - peak).sum(axis=axis)) + peak.squeeze(axis)
