@@ -2,14 +2,14 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from piicrf import checkpoint
 from piicrf.bundle import MANIFEST, Bundle, SelfTest, write_bundle
 from piicrf.decoding import Scores
-from piicrf.detector import Tagger
+from piicrf.detector import Scored, Tagger
 from piicrf.encoding import Windowing, tokenize
 from piicrf.errors import PiicrfError
 from piicrf.export import export_fp32, export_int8
@@ -51,19 +51,22 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     runs: dict[str, Model] = {"PyTorch": tagger.model, "FP32": fp32, "INT8": OnnxModel(int8)}
 
     _say(f"{'':10}{'input':10}{'spans':>7}{'F1':>8}{'covered':>9}")
-    quality, scored = {}, {}
+    quality = {}
+    tuning_data: Validation = []
     for form, texts in (("unpadded", examples), ("padded", documents)):
         results = {}
         for name, run in runs.items():
             runner = _padding(tagger, run, vocabulary.max_length) if form == "padded" else replace(tagger, model=run)
-            scored[name, form] = [(example, runner.score(example.text)) for example in texts]
-            results[name] = counts = _count(tagger, scored[name, form])
+            scored: Iterable[tuple[Example, Scored]] = ((example, runner.score(example.text)) for example in texts)
+            if (name, form) == ("INT8", "unpadded"):  # the only emissions that are needed again
+                scored = tuning_data = list(scored)
+            results[name] = counts = _count(tagger, scored)
             _say(f"{name:10}{form:10}{counts.gold:7}{counts.f1:8.4f}{counts.coverage:9.4f}")
         require_small_loss(results, form, max_loss)
         quality[form] = {name: _figures(counts) for name, counts in results.items()}
 
     tagger = replace(tagger, model=runs["INT8"])
-    tuning, at_points = fit_tuning(tagger, scored["INT8", "unpadded"])
+    tuning, at_points = fit_tuning(tagger, tuning_data)
     for name, counts in at_points.items():
         point = tuning.operating_points[name]
         _say(
@@ -132,7 +135,7 @@ def _first_window(example: Example, vocabulary: Vocabulary) -> list[int]:
     return [vocabulary.special_tokens.cls, *ids, vocabulary.special_tokens.sep]
 
 
-def _count(tagger: Tagger, validation: Validation) -> Counts:
+def _count(tagger: Tagger, validation: Iterable[tuple[Example, Scored]]) -> Counts:
     return sum((count(example, tagger.decode(scored)) for example, scored in validation), Counts())
 
 

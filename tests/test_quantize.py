@@ -1,5 +1,7 @@
+import copy
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import onnx
@@ -16,6 +18,7 @@ from piicrf.metrics import Counts
 from piicrf.model import PiiCrfConfig, PiiCrfModel
 from piicrf.quantize import require_small_loss
 from piicrf.runtime import OnnxModel
+from piicrf.smoothing import smooth
 from piicrf.tuning import choose_operating_points
 
 
@@ -52,7 +55,8 @@ def test_the_bundle_has_the_form_that_kiji_loads(fresh):
 
 def test_the_graph_is_fused_and_its_weights_cannot_saturate(fresh):
     graph = onnx.load(fresh / "model.onnx").graph
-    assert {"QAttention", "SkipLayerNormalization"} <= {node.op_type for node in graph.node}
+    operators = Counter(node.op_type for node in graph.node)
+    assert [operators[name] for name in ("QAttention", "DynamicQuantizeMatMul", "FastGelu")] == [2, 6, 2]
     weights = [onnx.numpy_helper.to_array(item) for item in graph.initializer if item.name.endswith("_quantized")]
     # Two products of 255 and a weight must fit in 16 bits.
     assert len(weights) == 8 and all(2 * 255 * np.abs(weight.astype(int)).max() < 2**15 for weight in weights)
@@ -66,6 +70,35 @@ def test_the_fp32_graph_equals_pytorch_with_padding(family, tmp_path):
     ids = [2, 9, 4, 11, 7, 6, 3]
     padded = OnnxModel(export_fp32(model, tmp_path))(ids + [0] * 4, [1] * 7 + [0] * 4)
     np.testing.assert_allclose(padded[:7], checkpoint.TorchModel(model)(ids), atol=1e-3)
+
+
+@pytest.mark.parametrize("family", SIZES)
+def test_the_int8_graph_follows_pytorch_in_a_padded_batch(family, tmp_path):
+    torch.manual_seed(0)
+    model = PiiCrfModel(PiiCrfConfig({"model_type": family, "vocab_size": 20, **SIZES[family]})).eval()
+    with torch.no_grad():  # biases start at zero, where a lost one would not show
+        for parameter in model.parameters():
+            parameter += 0.15 * torch.randn_like(parameter)
+    before = copy.deepcopy(model.state_dict())
+    ids = torch.tensor([[2, 9, 4, 11, 7, 6, 8, 5, 3], [2, 13, 3, 0, 0, 0, 0, 0, 0]])
+    mask = ids != 0
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "loaded.onnx"), 3
+    session = onnxruntime.InferenceSession(export_int8(model, tmp_path, [ids[0].tolist()]), options)
+    (found,) = session.run(None, {"input_ids": ids.numpy(), "attention_mask": mask.long().numpy()})
+    expected = model(ids, mask.long()).emissions[mask].detach().numpy()
+    assert np.linalg.norm(found[mask.numpy()] - expected) < 0.03 * np.linalg.norm(expected)
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+    # The runtime must not fuse the slow operator back in.
+    assert "SkipLayerNormalization" not in {node.op_type for node in onnx.load(tmp_path / "loaded.onnx").graph.node}
+
+
+def test_smoothing_changes_nothing_in_fp32(checkpoint_folder, tmp_path):
+    model, vocabulary = checkpoint.load(checkpoint_folder)
+    ids = vocabulary.tokenizer.encode("Ask Greta Lindqvist, on 020 7946 0871, about the invoice.").ids
+    graph = onnx.load_from_string(export_fp32(model, tmp_path))
+    smooth(graph, [node.name for node in graph.graph.node if node.op_type in ("MatMul", "Attention")], [ids])
+    np.testing.assert_allclose(OnnxModel(graph.SerializeToString())(ids), checkpoint.TorchModel(model)(ids), atol=1e-3)
 
 
 def test_smoothing_keeps_an_outlying_channel_from_drowning_the_others(checkpoint_folder, tmp_path, monkeypatch):
