@@ -8,6 +8,7 @@ from pathlib import Path
 
 from piicrf import checkpoint
 from piicrf.bundle import MANIFEST, Bundle, SelfTest, write_bundle
+from piicrf.casing import Forms
 from piicrf.decoding import Scores
 from piicrf.detector import Scored, Tagger
 from piicrf.encoding import Windowing, tokenize
@@ -46,7 +47,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     documents = _joined(examples, vocabulary)
     samples = [_first_window(document, vocabulary) for document in documents[:SMOOTHING_SAMPLES]]
     with tempfile.TemporaryDirectory() as scratch:
-        int8 = export_int8(model, Path(scratch), samples)
+        int8 = export_int8(model, Path(scratch), samples, Forms.of(vocabulary))
         fp32 = OnnxModel(export_fp32(model, Path(scratch)))
     runs: dict[str, Model] = {"PyTorch": tagger.model, "FP32": fp32, "INT8": OnnxModel(int8)}
 

@@ -16,6 +16,7 @@ from transformers.integrations import TensorBoardCallback
 from piicrf import checkpoint
 from piicrf.adapters import is_adapter, merge_adapters
 from piicrf.batches import collate
+from piicrf.casing import is_case_offset, merge_case_offsets
 from piicrf.errors import PiicrfError
 from piicrf.files import require_replaceable
 from piicrf.model import IGNORED, restrict
@@ -59,7 +60,7 @@ class CrfTrainer(Trainer):
         """What starts from nothing would barely move at the rate that suits pretrained weights."""
         if parameter_name.startswith("crf."):
             return self._settings.crf_learning_rate
-        if not parameter_name.startswith("encoder."):
+        if not parameter_name.startswith("encoder.") or is_case_offset(parameter_name):
             return self._settings.head_learning_rate
         return self._settings.adapter_learning_rate if is_adapter(parameter_name) else float(self.args.learning_rate)
 
@@ -148,6 +149,7 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
         curve = [_curve_point(entry) for entry in trainer.state.log_history if "loss" in entry or "eval_f1" in entry]
         record = {"metrics": metrics, "curve": curve}
         merge_adapters(model.encoder)
+        merge_case_offsets(model.encoder)
         checkpoint.save(out, model, vocabulary, settings, data.validation_file, record)
         run.finish()
         _say(f"wrote {out}: validation F1 {metrics['f1']:.3f}, covered {metrics['covered']:.3f}")

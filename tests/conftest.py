@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,13 @@ def bundle():
 def checkpoint_folder():
     """The checkpoint of format version 1 that the bundle was made from."""
     return ROOT / "tests/fixtures/checkpoint"
+
+
+@pytest.fixture(scope="session")
+def built_sidecar():
+    if not (path := ROOT / "build/piicrf-sidecar").exists():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the sidecar is not built; run `make sidecar`")
+    return path
 
 
 @pytest.fixture(scope="session")

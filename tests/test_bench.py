@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -25,10 +24,7 @@ import texts  # noqa: E402
 
 
 @pytest.fixture
-def bench(bundle, tmp_path, monkeypatch):
-    if not SIDECAR.exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the sidecar is not built; run `make sidecar`")
-
+def bench(bundle, built_sidecar, tmp_path, monkeypatch):
     def run(*flags):
         common = ["--quick", "--bundle", bundle, "--small", "", "--spacy-model", "absent", "--out", tmp_path / "out"]
         monkeypatch.setattr(sys, "argv", ["speed.py", *map(str, [*common, *flags])])

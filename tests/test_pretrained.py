@@ -1,7 +1,8 @@
 import shutil
 
+import pytest
 import torch
-from transformers import AutoModelForTokenClassification
+from transformers import AutoModel, AutoModelForTokenClassification
 
 from piicrf.adapters import is_adapter, merge_adapters
 from piicrf.pretrained import build_model, load_starting_point
@@ -39,3 +40,10 @@ def test_the_head_starts_from_what_a_ner_model_knows(encoders, tmp_path):
     ner.save_pretrained(folder)
     head = build(folder, ["SURNAME", "CITY", "SSN"]).pii_head.weight
     assert head.argmax(1).tolist() == [1, 2, 2, 0, 0, 1, 1] and head[5, 1] < head[0, 1]
+
+
+@pytest.mark.parametrize("family", ["distilbert", "bert"])
+def test_only_the_lower_layers_are_kept(encoders, family):
+    whole = AutoModel.from_pretrained(encoders[family])(IDS, output_hidden_states=True).hidden_states
+    torch.testing.assert_close(build(encoders[family], layers=1).encoder(IDS).last_hidden_state, whole[1])
+    torch.testing.assert_close(build(encoders[family], layers=9).encoder(IDS).last_hidden_state, whole[2])

@@ -19,11 +19,7 @@ SIDECAR, BUNDLE = ROOT / "build/piicrf-sidecar", ROOT / "go/testdata/bundle"
 # Without the library's variable, so that the sidecar must find the one beside it.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("PIICRF_", "ONNXRUNTIME_"))}
 
-
-@pytest.fixture(scope="module", autouse=True)
-def built():
-    if not SIDECAR.exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the sidecar is not built; run `make sidecar`")
+pytestmark = pytest.mark.usefixtures("built_sidecar")
 
 
 @pytest.fixture(scope="module")

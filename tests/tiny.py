@@ -18,16 +18,17 @@ SIZES = {
 }
 
 
-def write_encoder(folder, family="distilbert", texts=3000):
-    pieces = BertWordPieceTokenizer(lowercase=False)
+def write_encoder(folder, family="distilbert", texts=3000, lowercase=False):
+    alphabet = string.ascii_letters + string.digits + string.punctuation
+    pieces = BertWordPieceTokenizer(lowercase=lowercase)
     pieces.train_from_iterator(
         (example.text for example in islice(generate(), texts)),
         vocab_size=1500,
         limit_alphabet=130,
-        initial_alphabet=list(string.ascii_letters + string.digits + string.punctuation),
+        initial_alphabet=list(alphabet.lower() if lowercase else alphabet),
         show_progress=False,
     )
-    tokenizer = BertTokenizer(vocab=pieces.get_vocab(), do_lower_case=False)
+    tokenizer = BertTokenizer(vocab=pieces.get_vocab(), do_lower_case=lowercase)
     tokenizer.save_pretrained(folder)
     set_seed(0)
     AutoModel.from_config(AutoConfig.for_model(family, vocab_size=len(tokenizer), **SIZES[family])).save_pretrained(

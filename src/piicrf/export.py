@@ -15,6 +15,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from piicrf.casing import Forms, case_offsets_of
 from piicrf.model import PiiCrfModel
 from piicrf.runtime import INPUTS, OUTPUT
 from piicrf.smoothing import smooth
@@ -53,13 +54,35 @@ class _Int8Embedding(nn.Module):
         return nn.functional.embedding(ids, self.codes).float() * nn.functional.embedding(ids, self.scales)
 
 
+class _SharedRowEmbedding(nn.Module):
+    """The forms of a piece, in each letter case, read one row."""
+
+    def __init__(self, weight: Tensor, forms: Forms, case_offsets: Tensor) -> None:
+        super().__init__()
+        self.pieces = _Int8Embedding(weight[: forms.rows.max() + 1])
+        self.register_buffer("rows", forms.rows.int())
+        self.register_buffer("cases", forms.cases.int())
+        self.register_buffer("case_offsets", case_offsets)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.pieces(self.rows[ids]) + nn.functional.embedding(self.cases[ids], self.case_offsets)
+
+
+def _int8_embedding(weight: Tensor, forms: Forms | None) -> nn.Module:
+    if forms and (case_offsets := case_offsets_of(weight, forms)) is not None:
+        return _SharedRowEmbedding(weight, forms, case_offsets)
+    return _Int8Embedding(weight)
+
+
 def export_fp32(model: PiiCrfModel, scratch: Path) -> bytes:
-    return _fused(model, scratch)
+    return _fused(_Emissions(model), scratch)
 
 
-def export_int8(model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]]) -> bytes:
-    """`samples` are token ids of typical inputs."""
-    graph = onnx.load_from_string(_fused(model, scratch, int8_embeddings=True))
+def export_int8(model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]], forms: Forms | None = None) -> bytes:
+    """`samples` are token ids of typical inputs. With `forms`, an encoder with added case stores each piece once."""
+    module = _Emissions(model)
+    module.encoder.set_input_embeddings(_int8_embedding(module.encoder.get_input_embeddings().weight, forms))
+    graph = onnx.load_from_string(_fused(module, scratch))
     weights = {tensor.name for tensor in graph.graph.initializer if len(tensor.dims) == 2}
     products = [
         node.name
@@ -141,10 +164,7 @@ def _set_nodes(graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto]) -> None:
             del graph.initializer[position]
 
 
-def _trace(model: PiiCrfModel, path: Path, int8_embeddings: bool) -> None:
-    module = _Emissions(model)
-    if int8_embeddings:
-        module.encoder.set_input_embeddings(_Int8Embedding(module.encoder.get_input_embeddings().weight))
+def _trace(module: _Emissions, path: Path) -> None:
     ids = torch.full((2, 5), 2)
     mask = torch.tensor([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]])  # with padding, or the trace would drop the mask
     torch.onnx.export(
@@ -159,15 +179,15 @@ def _trace(model: PiiCrfModel, path: Path, int8_embeddings: bool) -> None:
     )
 
 
-def _fused(model: PiiCrfModel, scratch: Path, int8_embeddings: bool = False) -> bytes:
+def _fused(module: _Emissions, scratch: Path) -> bytes:
     from onnxruntime.transformers.fusion_options import FusionOptions
     from onnxruntime.transformers.optimizer import optimize_model
 
     options = FusionOptions("bert")
     options.enable_embed_layer_norm = False  # that operator cannot read INT8 embeddings with a scale a word
-    config, traced = model.encoder.config, scratch / "traced.onnx"
+    config, traced = module.encoder.config, scratch / "traced.onnx"
     with _quiet():
-        _trace(model, traced, int8_embeddings)
+        _trace(module, traced)
         # Level 0 leaves out the rewrites that suit only this machine and this version of the runtime.
         fused = optimize_model(
             str(traced), "bert", config.num_attention_heads, config.hidden_size, options, opt_level=0

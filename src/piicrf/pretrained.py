@@ -1,14 +1,17 @@
 """The model that a run starts with: on a pretrained encoder, or grown from a checkpoint."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer, PreTrainedModel
 
 from piicrf import checkpoint
 from piicrf.adapters import add_adapters
+from piicrf.casing import Forms, add_case_offsets, with_case
 from piicrf.encoding import SpecialTokens, harden
 from piicrf.errors import PiicrfError
 from piicrf.labelling import Vocabulary
@@ -30,6 +33,7 @@ class StartingPoint:
     vocabulary: Vocabulary
     trained: PiiCrfModel | None = None
     ner_head: dict[str, torch.Tensor] = field(default_factory=dict)  # a weight row for O and for each class
+    forms: Forms | None = None  # if the vocabulary has just been given letter case
 
     @property
     def types(self) -> list[str]:
@@ -39,8 +43,15 @@ class StartingPoint:
 def load_starting_point(settings: Settings) -> StartingPoint:
     if settings.from_checkpoint:
         trained, vocabulary = checkpoint.load(Path(settings.from_checkpoint))
-        return StartingPoint(trained.encoder, vocabulary, trained)
-    name = settings.encoder
+        start = StartingPoint(trained.encoder, vocabulary, trained)
+    else:
+        start = _load_encoder(settings.encoder)
+    if settings.add_case and (cased := with_case(start.vocabulary)):
+        return replace(start, vocabulary=cased, forms=Forms.of(cased))
+    return start
+
+
+def _load_encoder(name: str) -> StartingPoint:
     try:
         is_ner = {OUTSIDE, *_NER_CLASSES.values()} <= set(
             map(_ner_class, AutoConfig.from_pretrained(name).id2label.values())
@@ -76,14 +87,13 @@ def _class_rows(ner: PreTrainedModel) -> dict[str, torch.Tensor]:
 
 def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) -> PiiCrfModel:
     """`types` begin with the starting point's own."""
-    encoder_config = {
-        key: settings.dropout if "dropout" in key and isinstance(value, float) else value
-        for key, value in start.encoder.config.to_dict().items()
-        if key not in ("_name_or_path", "architectures", "id2label", "label2id")
-    }
+    encoder_config = _encoder_config(start, settings)
     config = PiiCrfConfig(encoder_config, types, settings.crf, settings.token_loss_weight, settings.coref_loss_weight)
     model = PiiCrfModel(config)
-    weights = start.encoder.state_dict()
+    weights = start.encoder.state_dict(keep_vars=True)
+    if start.forms:
+        table = start.encoder.get_input_embeddings().weight
+        weights |= {key: table[start.forms.rows] for key, weight in weights.items() if weight is table}
     model.encoder.load_state_dict({key: weights[key] for key in model.encoder.state_dict()})
     if start.trained:
         _copy_heads(start.trained, model)
@@ -95,7 +105,22 @@ def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) 
         _freeze(model.encoder, settings.frozen_layers)
     if settings.adapter_rank:
         add_adapters(model.encoder, settings.adapter_rank)
+    if start.forms:
+        add_case_offsets(model.encoder, start.forms)
     return model
+
+
+def _encoder_config(start: StartingPoint, settings: Settings) -> dict[str, Any]:
+    config = copy.deepcopy(start.encoder.config)
+    if 0 < settings.layers < config.num_hidden_layers:
+        config.num_hidden_layers = settings.layers
+    if start.forms:
+        config.vocab_size = len(start.forms.rows)
+    return {
+        key: settings.dropout if "dropout" in key and isinstance(value, float) else value
+        for key, value in config.to_dict().items()
+        if key not in ("_name_or_path", "architectures", "id2label", "label2id")
+    }
 
 
 @torch.no_grad()

@@ -36,7 +36,7 @@ class Settings:
     adapter_rank: int = _setting(32, "train the encoder's matrices through low-rank adapters; 0 trains them whole")
     learning_rate: float = _setting(1e-4, "of the encoder's own weights")
     adapter_learning_rate: float = _setting(8e-4, "of the adapters")
-    head_learning_rate: float = _setting(2e-3, "of the two heads")
+    head_learning_rate: float = _setting(2e-3, "of the two heads, and of the added letter case")
     crf_learning_rate: float = _setting(1e-2, "of the transitions")
     frozen_layers: int = _setting(1, "the embeddings and this many lower layers stay as they are; -1 trains all", -1)
     dropout: float = _setting(0.0, "in the encoder", 0, 0.9)
@@ -45,6 +45,8 @@ class Settings:
     coref_loss_weight: float = _setting(0.1, "of the coreference loss")
     seed: int = _setting(0, "the same seed gives the same model", 0, 2**32 - 1)
     trainer: dict[str, Any] = _setting({}, "any fields of transformers.TrainingArguments")
+    layers: int = _setting(0, "keep only this many of the encoder's lower layers; 0 keeps all")
+    add_case: bool = _setting(False, "if the encoder is uncased, teach it letter case")
 
     def updated(self, changes: dict[str, Any]) -> "Settings":
         """A copy with checked changes. The `trainer` tables are merged; other values are replaced."""
@@ -80,6 +82,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "adapter_learning_rate": 2e-3,
         "head_learning_rate": 5e-3,
         "crf_learning_rate": 3e-2,
+    },
+    "small": {
+        "encoder": "sentence-transformers/all-MiniLM-L6-v2",
+        "layers": 3,
+        "add_case": True,
+        "tokens": 3_000_000,
+        "batch_tokens": 1024,
+        "adapter_rank": 0,
+        "frozen_layers": 0,
+        "learning_rate": 3e-4,
     },
 }
 
