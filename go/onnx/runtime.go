@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,7 +34,21 @@ func loadRuntime(path string) error {
 		return fmt.Errorf("cannot load ONNX Runtime: %w; put %s (1.24 or newer) beside the executable, "+
 			"as `make sidecar` does, or set %s", err, libraryName(), libraryVariable)
 	}
-	return ort.DisableTelemetry()
+	return errors.Join(ort.DisableTelemetry(), shareArena())
+}
+
+// shareArena sets up one pool for the activations of all our sessions. Each would otherwise keep its own at its peak.
+func shareArena() error {
+	cpu, err := ort.GetMemoryInfo()
+	if err != nil {
+		return err
+	}
+	config, err := ort.NewArenaCfgV2(nil) // the defaults
+	if err != nil {
+		return err
+	}
+	defer config.Destroy()
+	return ort.CreateAndRegisterAllocator(cpu, config)
 }
 
 func libraryName() string {

@@ -32,9 +32,17 @@ func newSession(path string, tags, threads int, spin bool) (*session, error) {
 		options.SetIntraOpNumThreads(threads),
 		// Memory patterns are kept for each input length, and so would grow with the traffic.
 		options.SetMemPattern(false),
+		options.AddSessionConfigEntry("session.use_env_allocators", "1"),
+		// Weights stay out of the shared arena, which never shrinks.
+		options.AddSessionConfigEntry("session.use_device_allocator_for_initializers", "1"),
 		options.AddSessionConfigEntry("session.intra_op.allow_spinning", spinning),
 		options.AddSessionConfigEntry("session.force_spinning_stop", spinning),
 	)
+	if spin {
+		// Enough to bridge most gaps between operators, and little to lose if another program wants the core.
+		// A runtime too old for this setting ignores it.
+		err = errors.Join(err, options.AddSessionConfigEntry("session.intra_op.spin_duration_us", "100"))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -19,10 +19,6 @@ import (
 
 // tokenVariable has no flag, since any user of a machine can read a command line.
 const tokenVariable = "PIICRF_TOKEN"
-
-// gcPercent keeps the heap close to what is in use. Go's default lets it double, which for one long text is more
-// than the model takes. Collecting often is cheap here, since emissions hold no pointers.
-const gcPercent = 25
 
 func serve(args []string) error {
 	var config server.Config
@@ -47,9 +43,7 @@ func serve(args []string) error {
 	if config.Token, err = readToken(*tokenFile); err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	defer runtime.KeepAlive(tuneCollector())
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	config.Open, config.Options, config.Logger = line.open, line.options, log
 
