@@ -83,14 +83,15 @@ func TestViterbiEqualsTheTextbook(t *testing.T) {
 	}
 }
 
-func TestAWarmViterbiAllocatesOnlyItsPath(t *testing.T) {
-	for _, length := range []int{30, 512, 1100} {
-		p, path := newProblem(rand.New(rand.NewPCG(1, 0)), 26, length, 1), make([]int, length)
-		if got := testing.AllocsPerRun(100, func() { _, _ = p.crf.PenalizedViterbi(p.emissions, p.continues, 1, path) }); got != 0 {
-			t.Errorf("%d tokens into a given path: %v allocations", length, got)
-		}
-		if got := testing.AllocsPerRun(100, func() { path, _, _ = p.crf.Viterbi(p.emissions, p.continues) }); got != 1 {
+func TestAWarmViterbiAllocatesNothing(t *testing.T) {
+	var path []int
+	for _, length := range []int{30, 1100, 512} {
+		p := newProblem(rand.New(rand.NewPCG(1, 0)), 26, length, 1)
+		if got := testing.AllocsPerRun(100, func() { path, _, _ = p.crf.ViterbiInto(path, p.emissions, p.continues) }); got != 0 {
 			t.Errorf("%d tokens: %v allocations", length, got)
+		}
+		if want, _ := p.textbook.Viterbi(p.emissions, p.continues); !slices.Equal(path, want) {
+			t.Errorf("got %v, want %v", path, want)
 		}
 	}
 }

@@ -11,13 +11,17 @@ import (
 const blockLength = 512
 
 // Viterbi returns the best legal path of tag ids, and its score. Ties go to the lowest id.
-// Once warm, it allocates only the path.
 func (c *CRF) Viterbi(emissions []float32, continues []bool) (path []int, score float64, err error) {
+	return c.ViterbiInto([]int{}, emissions, continues)
+}
+
+// ViterbiInto is Viterbi that overwrites buffer with the path if it has the capacity. Once warm, it allocates nothing.
+func (c *CRF) ViterbiInto(buffer []int, emissions []float32, continues []bool) (path []int, score float64, err error) {
 	l, err := c.newLattice(emissions, continues)
 	if err != nil {
 		return nil, 0, err
 	}
-	path = make([]int, l.length)
+	path = slices.Grow(buffer[:0], l.length)[:l.length]
 	score, err = c.viterbi(context.Background(), l, 0, path)
 	return path, score, err
 }

@@ -59,9 +59,11 @@ func BenchmarkViterbi(b *testing.B) {
 		}
 	})
 	b.Run("piicrf", func(b *testing.B) {
+		path, _, _ := crf.Viterbi(emissions, nil)
 		b.ReportAllocs()
+		b.ResetTimer()
 		for range b.N {
-			_, _, _ = crf.Viterbi(emissions, nil)
+			path, _, _ = crf.ViterbiInto(path, emissions, nil)
 		}
 	})
 }

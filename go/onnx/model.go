@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
-
-	piicrf "github.com/piicrf/piicrf/go"
 )
 
 const (
@@ -21,26 +20,28 @@ const (
 // Threads that share a window answer sooner, but one window for each core gets more done. The runtime fixes the
 // threads for a whole session, so there is a session for each case.
 type model struct {
-	usual *session
-	lone  *session // for a window with no other in sight; may be nil
+	file        modelFile
+	usual       *session
+	lone        atomic.Pointer[session] // for a window with no other in sight
+	loneThreads int                     // 0 for no such session
+	loadLone    sync.Once
+	loadingLone sync.WaitGroup
 	// A worker is held for one window and waiters are served in order, so a long text takes turns with short ones.
 	// A lone window holds only one, so that a newcomer starts at once.
 	workers chan struct{}
 	windows atomic.Int32 // running or waiting
 }
 
-func newModel(bundle *piicrf.Bundle, config Config, cpus int) (*model, error) {
+func newModel(file modelFile, tags int, config Config, cpus int) (*model, error) {
 	workers, threads := cmp.Or(config.Workers, min(cpus, maxDefaultWorkers)), max(config.Threads, 1)
-	m, tags := &model{workers: make(chan struct{}, workers)}, len(bundle.Tags())
-	var err error
-	if m.usual, err = newSession(bundle.ModelPath(), tags, threads, workers*threads <= cpus); err != nil {
+	usual, err := file.load(tags, threads, workers*threads <= cpus)
+	if err != nil {
 		return nil, err
 	}
-	// One after the other, since loading takes more memory than the loaded model does.
+	file.addUsers(1)
+	m := &model{file: file, usual: usual, workers: make(chan struct{}, workers)}
 	if loneThreads := min(workers, cpus, maxLoneThreads); config.Threads == 0 && loneThreads > 1 {
-		if m.lone, err = newSession(bundle.ModelPath(), tags, loneThreads, true); err != nil {
-			return nil, errors.Join(err, m.Close())
-		}
+		m.loneThreads = loneThreads
 	}
 	return m, nil
 }
@@ -58,10 +59,29 @@ func (m *model) Emissions(ctx context.Context, ids []int64) ([]float32, error) {
 }
 
 func (m *model) session() *session {
-	if m.lone != nil && m.windows.Load() == 1 {
-		return m.lone
+	if m.loneThreads == 0 || m.windows.Load() > 1 {
+		return m.usual
+	}
+	if lone := m.lone.Load(); lone != nil {
+		return lone
+	}
+	// In the background, so that no request waits, and after a reload's old model has gone, to bound memory.
+	if m.file.addUsers(0) == 1 {
+		m.loadLone.Do(func() {
+			m.loadingLone.Add(1)
+			go func() {
+				defer m.loadingLone.Done()
+				// If this fails, the usual session goes on giving the same answers.
+				lone, _ := m.file.load(m.usual.tags, m.loneThreads, true)
+				m.lone.Store(lone)
+			}()
+		})
 	}
 	return m.usual
 }
 
-func (m *model) Close() error { return errors.Join(m.usual.close(), m.lone.close()) }
+func (m *model) Close() error {
+	defer m.file.addUsers(-1)
+	m.loadingLone.Wait()
+	return errors.Join(m.usual.close(), m.lone.Load().close())
+}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -26,7 +28,7 @@ func load(t testing.TB, dir string, config Config, cpus int) (*piicrf.Bundle, *m
 	if err := errors.Join(err, loadRuntime("")); err != nil {
 		t.Fatal(err)
 	}
-	m, err := newModel(bundle, config, cpus)
+	m, err := newModel(pin(bundle.ModelPath()), len(bundle.Tags()), config, cpus)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,16 +70,55 @@ func TestOnlyALoneWindowTakesIdleCores(t *testing.T) {
 		{Config{Workers: 1}, 2, 1, false},
 		{Config{Workers: 8}, 1, 8, false},
 	} {
-		_, m := load(t, tinyBundle, test.config, test.cpus)
-		if _, err := m.Emissions(context.Background(), []int64{2, 3}); err != nil {
-			t.Fatal(err)
-		}
-		m.windows.Add(1)
-		alone := m.session()
-		m.windows.Add(1)
-		if (alone != m.usual) != test.borrows || m.session() != m.usual || cap(m.workers) != test.workers {
-			t.Errorf("%+v: got %+v", test, m)
-		}
+		t.Run(fmt.Sprint(test), func(t *testing.T) {
+			_, m := load(t, tinyBundle, test.config, test.cpus)
+			if borrows(t, m) != test.borrows || cap(m.workers) != test.workers {
+				t.Errorf("got %+v", m)
+			}
+			if m.windows.Add(2); m.session() != m.usual {
+				t.Error("a window in company took the idle cores")
+			}
+		})
+	}
+}
+
+// borrows runs a lone window, and says whether the next one would take the idle cores.
+func borrows(t *testing.T, m *model) bool {
+	t.Helper()
+	if _, err := m.Emissions(context.Background(), []int64{2, 3}); err != nil {
+		t.Fatal(err)
+	}
+	m.loadingLone.Wait()
+	return m.session() != m.usual
+}
+
+func TestTheSecondCopyWaitsUntilAReloadIsOver(t *testing.T) {
+	bundle, next := load(t, tinyBundle, Config{}, 2)
+	previous, err := newModel(next.file, len(bundle.Tags()), Config{}, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	during := borrows(t, next)
+	if err := previous.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if after := borrows(t, next); during || !after {
+		t.Errorf("a second copy during the reload: %v, and after it: %v", during, after)
+	}
+}
+
+func TestTheSecondCopyIsNeverAFileThatWasNotHashed(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(tinyBundle)); err != nil {
+		t.Fatal(err)
+	}
+	_, m := load(t, dir, Config{}, 2)
+	other := filepath.Join(dir, "other")
+	if err := errors.Join(os.WriteFile(other, testbed.Read(t, dir, "model.onnx"), 0o600), os.Rename(other, m.file.path)); err != nil {
+		t.Fatal(err)
+	}
+	if borrows(t, m) {
+		t.Error("the replaced file was loaded")
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 
@@ -35,18 +34,14 @@ func Open(ctx context.Context, dir string, config Config) (*piicrf.Detector, err
 	// The library loads meanwhile, but sees the model only after its hash: loading a graph runs parts of it.
 	library := make(chan error, 1)
 	go func() { library <- loadRuntime(config.LibraryPath) }()
-	hashed, _ := os.Stat(filepath.Join(dir, "model.onnx")) // if it is missing, LoadBundle says so
+	file := pin(filepath.Join(dir, "model.onnx"))
 	bundle, err := piicrf.LoadBundle(dir)
 	if err := cmp.Or(err, <-library); err != nil {
 		return nil, err
 	}
-	model, err := newModel(bundle, config, runtime.GOMAXPROCS(0))
+	model, err := newModel(file, len(bundle.Tags()), config, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return nil, fmt.Errorf("ONNX Runtime %s cannot load %s: %w", ort.GetVersion(), bundle.ModelPath(), err)
-	}
-	// The runtime reads the file itself, to spare a copy in memory; it must still be the file that was hashed.
-	if loaded, _ := os.Stat(bundle.ModelPath()); !os.SameFile(hashed, loaded) || !loaded.ModTime().Equal(hashed.ModTime()) {
-		return nil, errors.Join(fmt.Errorf("%s changed while it was loading; try again", dir), model.Close())
 	}
 	return piicrf.NewDetector(ctx, bundle, model)
 }
