@@ -85,10 +85,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "small": {
         "encoder": "sentence-transformers/all-MiniLM-L6-v2",
-        "layers": 3,
+        "layers": 4,
         "add_case": True,
         "tokens": 3_000_000,
         "batch_tokens": 1024,
+        "validation_texts": 2400,
         "adapter_rank": 0,
         "frozen_layers": 0,
         "learning_rate": 3e-4,
