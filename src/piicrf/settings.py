@@ -47,6 +47,7 @@ class Settings:
     trainer: dict[str, Any] = _setting({}, "any fields of transformers.TrainingArguments")
     layers: int = _setting(0, "keep only this many of the encoder's lower layers; 0 keeps all")
     add_case: bool = _setting(False, "if the encoder is uncased, teach it letter case")
+    library_prose: float = _setting(1.0, "multiplies the generator's share of real prose, from Python's library")
 
     def updated(self, changes: dict[str, Any]) -> "Settings":
         """A copy with checked changes. The `trainer` tables are merged; other values are replaced."""
@@ -87,7 +88,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "encoder": "sentence-transformers/all-MiniLM-L6-v2",
         "layers": 4,
         "add_case": True,
-        "tokens": 3_000_000,
+        "tokens": 2_000_000,
+        "library_prose": 5.0,
         "batch_tokens": 1024,
         "validation_texts": 2400,
         "adapter_rank": 0,

@@ -190,5 +190,10 @@ def _generated(settings: Settings, split: str) -> Iterator[Example]:
     patterns = [Path(str(folder)) for folder in settings.patterns]
     normalizer = Path(settings.normalizer) if settings.normalizer else None
     yield from generate(
-        seed=settings.seed, split=split, patterns=patterns, languages=settings.languages, normalizer=normalizer
+        seed=settings.seed,
+        split=split,
+        patterns=patterns,
+        languages=settings.languages,
+        normalizer=normalizer,
+        library_prose=settings.library_prose if split == "train" else 1.0,  # validation has few enough spans as it is
     )

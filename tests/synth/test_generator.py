@@ -123,6 +123,12 @@ def test_languages_restrict_the_mix():
     assert words["und"] > 10 * words["and"]
 
 
+@pytest.mark.skipif(not stdlib.source_files(), reason="this Python has no sources")
+def test_more_library_prose_leaves_fewer_texts_with_spans():
+    none, usual, more = (sum(bool(e.spans) for e in take(600, library_prose=factor)) for factor in (0, 1, 20))
+    assert none > usual > 1.5 * more
+
+
 @pytest.mark.parametrize("arguments", [{"split": "test"}, {"languages": ["xx"]}])
 def test_bad_arguments_raise_before_the_first_example(arguments):
     with pytest.raises(PiicrfError, match="choose"):
@@ -131,7 +137,7 @@ def test_bad_arguments_raise_before_the_first_example(arguments):
 
 def test_works_without_library_sources(monkeypatch):
     monkeypatch.setattr(stdlib, "source_files", tuple)
-    assert len(take(100)) == 100
+    assert len(take(100)) == len(take(100, library_prose=5)) == 100
 
 
 @pytest.mark.parametrize(

@@ -53,12 +53,14 @@ def generate(
     languages: Sequence[str] = (),
     sources: Sequence[str] = (),
     normalizer: Path | None = None,
+    library_prose: float = 1.0,
 ) -> Iterator[Example]:
     """An endless stream of examples, the same for the same arguments and versions of Python and Faker.
 
     `split` is "train" or "validation"; whatever the seeds, they share no pattern and no personal value.
     `patterns` are further pattern folders, and `languages` and `sources` restrict the mix. `normalizer` is the folder
-    of a trained normaliser, which then speaks the values in transcripts. Bad arguments raise at once.
+    of a trained normaliser, which then speaks the values in transcripts. `library_prose` multiplies that source's
+    share. Bad arguments raise at once.
     """
     if split not in SPLITS:
         raise PiicrfError(f"unknown split {split!r}; choose {' or '.join(SPLITS)}")
@@ -75,7 +77,8 @@ def generate(
         if not languages or language in languages
     }
     foreign = {language: sum(pool.chances.values()) for language, pool in pools.items() if language != "en"}
-    shares = _only(sources, _shares(english="en" in pools, others=len(foreign), chosen=bool(languages)))
+    shares = _shares(english="en" in pools, others=len(foreign), chosen=bool(languages))
+    shares = _only(sources, shares | {"library_prose": library_prose * shares.get("library_prose", 0)})
     normalize = load_normalizer(normalizer) if normalizer else None
     writer = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign, FORMAT_WEIGHTS, normalize)
     return _stream({getattr(writer, name): share for name, share in shares.items()}, split)
