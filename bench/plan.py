@@ -12,7 +12,7 @@ class Effort:
     rounds: int = 20
     warm_up_seconds: float = 0.7
     lengths: tuple[tuple[int, int], ...] = ((30, 200), (500, 12), (20_000, 1))  # tokens, and texts of that length
-    load_rounds: int = 6
+    load_rounds: int = 12
     load_seconds: float = 1.5
     starts: int = 5
     viterbi_runs: int = 5

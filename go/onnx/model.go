@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -48,7 +49,13 @@ func newModel(file modelFile, tags int, config Config, cpus int) (*model, error)
 
 func (m *model) Emissions(ctx context.Context, ids []int64) ([]float32, error) {
 	m.windows.Add(1)
-	defer m.windows.Add(-1)
+	defer func() {
+		// Goroutines that hand a worker straight to one another keep their CPU, while newly arrived requests wait in
+		// the scheduler's global queue. Yielding takes a turn there too, which evens out the waits.
+		if m.windows.Add(-1) > 0 {
+			runtime.Gosched()
+		}
+	}()
 	select {
 	case m.workers <- struct{}{}:
 		defer func() { <-m.workers }()
