@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from piicrf.synth import formats
+from piicrf.synth import record_formats
 from piicrf.synth.dice import Dice
 from piicrf.synth.pieces import Piece, assemble
 from piicrf.synth.records import Table
@@ -31,9 +31,9 @@ def leaves(value):
     return [leaf for item in value.values() for leaf in leaves(item)]
 
 
-@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("name", record_formats.FORMATS)
 def test_values_are_labelled_and_keys_are_not(name):
-    for example in examples(formats.FORMATS[name].write):
+    for example in examples(record_formats.FORMATS[name].write):
         spans = {span.label: example.text[span.start : span.end] for span in example.spans}
         assert sorted(spans) == sorted(LABELS)
         assert spans["ZIP"] == "0042"
@@ -41,12 +41,12 @@ def test_values_are_labelled_and_keys_are_not(name):
 
 
 def test_json():
-    for example in examples(formats.as_json):
+    for example in examples(record_formats.as_json):
         assert leaves(json.loads(example.text)) == VALUES
 
 
 def test_xml():
-    for example in examples(formats.as_xml):
+    for example in examples(record_formats.as_xml):
         root = ElementTree.fromstring(f"<root>{example.text.split('?>')[-1]}</root>")
         found = {value for element in root.iter() for value in (element.text, *element.attrib.values())}
         assert found >= set(VALUES)
@@ -54,7 +54,7 @@ def test_xml():
 
 def test_sql():
     inserts = 0
-    for example in examples(formats.as_sql):
+    for example in examples(record_formats.as_sql):
         database = sqlite3.connect(":memory:")
         database.execute("create table users (surname, company, zip)")
         database.execute(example.text.replace("SELECT ID", "SELECT zip").replace("select id", "select zip"))
@@ -66,17 +66,17 @@ def test_sql():
 
 
 def test_csv():
-    for example in examples(formats.as_csv):
+    for example in examples(record_formats.as_csv):
         assert any(list(csv.reader(io.StringIO(example.text), delimiter=mark))[-1] == VALUES for mark in ",;\t|")
 
 
 def test_query():
-    for example in examples(formats.as_query):
+    for example in examples(record_formats.as_query):
         assert [value for _, value in parse_qsl(example.text.split("?")[-1])] == VALUES
 
 
 def test_ini():
-    for example in examples(formats.as_ini):
+    for example in examples(record_formats.as_ini):
         parser = configparser.ConfigParser()
         parser.read_string(example.text)
         assert list(parser["user"].values()) in (VALUES, [json.dumps(value) for value in VALUES])

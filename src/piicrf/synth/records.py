@@ -1,4 +1,4 @@
-"""Structured records, drawn from the field table in fields.txt. They get their syntax in `formats`."""
+"""Structured records, drawn from the field table in fields.txt. They get their syntax in `record_formats`."""
 
 import re
 from collections.abc import Callable

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 
 from piicrf.synth import stdlib
-from piicrf.synth.formats import FORMATS
 from piicrf.synth.pieces import Pieces, concat, join, plain
+from piicrf.synth.record_formats import FORMATS
 from piicrf.synth.records import draw_table, field_table, snake
 from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.speech import Voice
