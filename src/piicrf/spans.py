@@ -38,13 +38,17 @@ class Example:
     """A text with its sorted, disjoint spans.
 
     `clusters` holds the mentions of each coreference cluster. `unmarked` names the types that the text's
-    source does not label, so that they may occur outside the spans.
+    source does not label, so that they may occur outside the spans. The generator also fills `public`, with the
+    spans of public figures and of places or firms that are just talked about, and `private`, with the spans of those
+    types that surely belong to a private person. Files hold neither.
     """
 
     text: str
     spans: tuple[Span, ...] = ()
     clusters: tuple[tuple[Mention, ...], ...] = ()
     unmarked: tuple[str, ...] = ()
+    public: tuple[Mention, ...] = ()
+    private: tuple[Mention, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """One row of the examples format."""

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from piicrf.errors import PiicrfError
+from piicrf.synth.scope import PUBLIC_SLOTS, with_sure_scopes
 from piicrf.synth.split import rank, split_of
-from piicrf.synth.syntax import Pattern, parse, slots_in
+from piicrf.synth.syntax import PUBLIC, Pattern, parse, slots_in
 
 BUILT_IN = Path(__file__).parent / "patterns"
 ANY_LANGUAGE = ""
+# The word list of famous people, as `Given|Family`. It is no slot.
+FIGURES = "PUBLIC_FIGURE"
 SHAPE = re.compile(r"\{([#%?*]+)\}")
 
 _WORDS = "words"
@@ -39,9 +42,12 @@ def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, 
     for path in (path for folder in folders for path in _text_files(folder, "*/*.txt")):
         language = path.parent.name
         if language != _WORDS:
-            known = {*coded_slots, *(slot for only, slot in words if only in (ANY_LANGUAGE, language))}
+            known = {*coded_slots, *(slot for only, slot in words if only in (ANY_LANGUAGE, language))} - {FIGURES}
             for number, line in _lines(path):
-                kinds.setdefault((language, path.stem), {})[line] = _checked(line, known, f"{path}:{number}")
+                pattern = _checked(line, known, f"{path}:{number}")
+                if path.parent == BUILT_IN / "en":
+                    pattern = with_sure_scopes(pattern, path.stem)
+                kinds.setdefault((language, path.stem), {})[line] = pattern
 
     held_out = _held_out(kinds.values())
     patterns: dict[str, dict[str, list[Pattern]]] = {}
@@ -71,6 +77,10 @@ def _checked(line: str, known: Collection[str], place: str) -> Pattern:
             raise PiicrfError(
                 f"{place}: unknown slot {{{slot.name}}}; correct it, list its values in words/{slot.name}.txt, "
                 f"or write {{{{{slot.name}}}}} for literal braces"
+            )
+        if slot.scope == PUBLIC and slot.name not in PUBLIC_SLOTS:
+            raise PiicrfError(
+                f"{place}: {{{slot.name}}} cannot be public; remove the ~, which is for {', '.join(sorted(PUBLIC_SLOTS))}"
             )
     return pattern
 

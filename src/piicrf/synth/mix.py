@@ -7,7 +7,7 @@ from piicrf.errors import PiicrfError
 from piicrf.spans import Example
 from piicrf.synth import stdlib
 from piicrf.synth.dice import Dice
-from piicrf.synth.library import load_library
+from piicrf.synth.library import BUILT_IN, load_library
 from piicrf.synth.pieces import Pieces, assemble
 from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
 from piicrf.synth.sources import SPOKEN_KIND, PatternPool, Sources, word_pieces
@@ -33,6 +33,7 @@ SHARES: dict[str, float] = {
 KIND_WEIGHTS: dict[str, float] = {
     "business": 1, "chat": 1, "clinical": 1, "code": 1, "config": 1, "email": 1, "form": 1, "legal": 1, "log": 1,
     "lookalike": 2, "news": 1, "question": 1, "review": 1, "social": 1, "statement": 1.5, "ticket": 1,
+    "prompt": 1, "web": 1,
 }  # fmt: skip
 # Any other kind is a user's own, and its few patterns must be heard among thousands.
 DEFAULT_KIND_WEIGHT = 5.0
@@ -85,7 +86,10 @@ def generate(
 
 
 def _kind_weight(language: str, kind: str) -> float:
-    return 0 if (language, kind) == ("en", SPOKEN_KIND) else KIND_WEIGHTS.get(kind, DEFAULT_KIND_WEIGHT)
+    if (language, kind) == ("en", SPOKEN_KIND):
+        return 0
+    built_in = (BUILT_IN / language / f"{kind}.txt").is_file()
+    return KIND_WEIGHTS.get(kind.rstrip("0123456789"), 1 if built_in else DEFAULT_KIND_WEIGHT)
 
 
 def _only(sources: Sequence[str], shares: dict[str, float]) -> dict[str, float]:

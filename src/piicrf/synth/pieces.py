@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from piicrf.spans import Example, Mention, Span
+from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN
 
 
 class Piece(NamedTuple):
@@ -12,6 +13,7 @@ class Piece(NamedTuple):
     text: str
     label: str = ""
     person: int = 0
+    scope: str = UNKNOWN
 
 
 Pieces = list[Piece]
@@ -38,6 +40,7 @@ def assemble(pieces: Pieces) -> Example | None:
     text = plain(pieces)
     spans: list[Span] = []
     mentions: dict[int, list[Mention]] = {}
+    scopes: dict[str, list[Mention]] = {PUBLIC: [], PRIVATE: [], UNKNOWN: []}
     previous = Piece("")
     offset = 0
     for piece in pieces:
@@ -49,6 +52,7 @@ def assemble(pieces: Pieces) -> Example | None:
             if spans and spans[-1].end > start:
                 return None
             spans.append(Span(start, end, piece.label))
+            scopes[piece.scope].append((start, end))
         if piece.person:
             cluster = mentions.setdefault(piece.person, [])
             continues_name = previous.person == piece.person and previous.label == "FIRSTNAME" and piece.label
@@ -58,7 +62,8 @@ def assemble(pieces: Pieces) -> Example | None:
         previous = piece
     if not text.strip():
         return None
-    return Example(text, tuple(spans), tuple(tuple(cluster) for cluster in mentions.values() if len(cluster) > 1))
+    clusters = tuple(tuple(cluster) for cluster in mentions.values() if len(cluster) > 1)
+    return Example(text, tuple(spans), clusters, public=tuple(scopes[PUBLIC]), private=tuple(scopes[PRIVATE]))
 
 
 def _whole_words(text: str, start: int, end: int) -> Mention:

@@ -4,13 +4,15 @@ import itertools
 from collections.abc import Callable
 
 from piicrf.synth.dice import UPPER, Dice
-from piicrf.synth.library import ANY_LANGUAGE, SHAPE, WordLists
-from piicrf.synth.pieces import Piece, Pieces, concat
+from piicrf.synth.library import ANY_LANGUAGE, FIGURES, SHAPE, WordLists
+from piicrf.synth.pieces import Piece, Pieces, concat, join
+from piicrf.synth.scope import NAME_SLOTS, PUBLIC_SLOTS
 from piicrf.synth.split import split_of
-from piicrf.synth.syntax import Choice, Pattern, Slot
+from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN, Choice, Pattern, Slot
 from piicrf.synth.values import contacts, credentials, dates, names, numbers, places
 from piicrf.synth.values.harmless import HARMLESS
 from piicrf.synth.values.persona import Maker, Persona, draw_home
+from piicrf.synth.values.public import WELL_KNOWN
 
 PERSONAL: dict[str, Maker] = {
     "SURNAME": names.surname,
@@ -45,7 +47,9 @@ CODED_SLOTS = dict.fromkeys([*PERSONAL, *HARMLESS], True) | dict.fromkeys([*_COM
 
 # How often a slot that has both a maker and a word list takes the list.
 _LIST_SHARE = 0.5
+_FIGURE_SHARE = 0.6
 _MOST_DRAWS = 200
+_OWN_SCRIPT = ("ru", "zh", "ja", "ko", "ar", "hi")
 
 
 class NoValueError(Exception):
@@ -67,37 +71,71 @@ class Scene:
         self.dice = stage.dice
         self._stage = stage
         self._language = language
-        self._cast: dict[int, Persona] = {}
+        self._cast: dict[tuple[int, bool], Persona] = {}
+        self._figures: dict[int, Pieces] = {}
         self._composites: dict[tuple[str, int], Pieces] = {}
 
     def fill(self, pattern: Pattern) -> Pieces:
         pieces: Pieces = []
         for part in pattern:
             if isinstance(part, Slot):
-                pieces += self.slot(part.name, part.number)
+                pieces += self.slot(part.name, part.number, part.scope)
             elif isinstance(part, Choice):
                 pieces += self.fill(self.dice.pick(part.options))
             else:
                 pieces.append(Piece(part))
         return pieces
 
-    def slot(self, name: str, number: int = 1) -> Pieces:
-        persona = self._persona(number)
+    def slot(self, name: str, number: int = 1, scope: str = PRIVATE) -> Pieces:
         if name in _FEMININE:
+            persona = self._cast.get((number, True)) or self._persona(number, public=False)
             return [Piece(_FEMININE[name] if persona.female else name, person=persona.identity)]
-        if name in _COMPOSITES:
-            if (name, number) not in self._composites:
-                self._composites[name, number] = self._composite(name, persona)
-            return list(self._composites[name, number])
-        if name.isupper():
-            return [self._personal(name, persona)]
-        return [Piece(self._draw(name, persona))]
+        persona = self._persona(number, public=scope == PUBLIC)
+        if not name.isupper():
+            return [Piece(self._draw(name, persona))]
+        if persona.public and name in NAME_SLOTS and (figure := self._figure(persona)):
+            pieces = self._figure_name(name, figure)
+        elif name in _COMPOSITES:
+            if (name, persona.identity) not in self._composites:
+                self._composites[name, persona.identity] = self._composite(name, persona)
+            pieces = self._composites[name, persona.identity]
+        else:
+            pieces = [self._personal(name, persona)]
+        if name not in PUBLIC_SLOTS:
+            scope = PRIVATE  # whatever the text, an address is someone's
+        return [piece._replace(scope=scope if piece.label in PUBLIC_SLOTS else UNKNOWN) for piece in pieces]
 
-    def _persona(self, number: int) -> Persona:
-        if number not in self._cast:
+    def _persona(self, number: int, *, public: bool) -> Persona:
+        if (number, public) not in self._cast:
             home, identity = self._home(), next(self._stage.identities)
-            self._cast[number] = Persona(self.dice, self._language, home, self.dice.chance(0.5), identity)
-        return self._cast[number]
+            female = self.dice.chance(0.5)
+            self._cast[number, public] = Persona(self.dice, self._language, home, female, identity, public=public)
+        return self._cast[number, public]
+
+    def _figure(self, persona: Persona) -> Pieces:
+        """The names of the famous person whom the persona plays, if any."""
+        if persona.identity not in self._figures:
+            self._figures[persona.identity] = self._draw_figure(persona) if self.dice.chance(_FIGURE_SHARE) else []
+        return self._figures[persona.identity]
+
+    def _draw_figure(self, persona: Persona) -> Pieces:
+        listed = self._stage.words.get((self._language, FIGURES), [])
+        if self._language not in _OWN_SCRIPT and (not listed or self.dice.chance(0.5)):
+            listed = self._stage.words.get(("en", FIGURES), listed)
+        for _ in range(_MOST_DRAWS if listed else 0):
+            given, _, family = self.dice.pick(listed).partition("|")
+            parts = [(name.rstrip("."), "FIRSTNAME") for name in given.split()] + [(family.strip(), "SURNAME")]
+            pieces = [Piece(text, label, persona.identity) for text, label in parts if text]
+            if all(split_of(piece.text) == self._stage.split for piece in pieces):
+                return pieces
+        return []
+
+    def _figure_name(self, slot: str, figure: Pieces) -> Pieces:
+        if slot == "FIRSTNAME":
+            return figure[:1]
+        if slot == "SURNAME" or (slot == "PERSON" and self.dice.chance(0.4)):
+            return figure[-1:]
+        return join(" ", ([piece] for piece in figure))
 
     def _home(self) -> str:
         return draw_home(self.dice, self._language)
@@ -107,6 +145,8 @@ class Scene:
         return value
 
     def _draw(self, name: str, persona: Persona) -> str:
+        if persona.public and name in WELL_KNOWN and self.dice.chance(WELL_KNOWN[name][0]):
+            return self._worded(name, WELL_KNOWN[name][1](persona))
         maker = PERSONAL.get(name) or HARMLESS.get(name)
         listed = self._stage.words.get((self._language, name)) or self._stage.words.get((ANY_LANGUAGE, name), [])
         if maker and not (listed and self.dice.chance(_LIST_SHARE)):

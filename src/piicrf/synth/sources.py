@@ -11,7 +11,7 @@ from piicrf.synth.records import draw_table, field_table, snake
 from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.speech import Voice
 from piicrf.synth.split import split_of
-from piicrf.synth.syntax import Pattern
+from piicrf.synth.syntax import UNKNOWN, Pattern
 from piicrf.synth.trained_speech import Normalize, TrainedVoice
 from piicrf.synth.transcript import transcribe
 from piicrf.synth.variation import vary_case, vary_prose
@@ -127,7 +127,7 @@ class Sources:
 
     def bare_value(self) -> Pieces:
         slot = self._dice.weighted(_SELF_EVIDENT if self._dice.chance(0.5) else _LOOK_ALIKES)
-        return vary_case(self._dice, Scene(self._stage).slot(slot), 0.12)
+        return vary_case(self._dice, Scene(self._stage).slot(slot, scope=UNKNOWN), 0.12)
 
     def value_list(self) -> Pieces:
         """Values with next to nothing between them: of one type, or one person's details, or harmless."""
@@ -136,10 +136,10 @@ class Sources:
         match dice.weighted({"one type": 40, "one person": 20, "harmless": 40}):
             case "one type":
                 slot = dice.weighted(_SELF_EVIDENT)
-                values = [scene.slot(slot, 1 if dice.chance(0.06) else number + 1) for number in range(count)]
+                values = [scene.slot(slot, 1 if dice.chance(0.06) else number + 1, UNKNOWN) for number in range(count)]
             case "one person":
                 details = dice.random.sample(["EMAIL", "PHONENUMBER", "CITY", "COMPANYNAME", "job", "date"], count - 1)
-                values = [scene.slot(slot) for slot in ("FULLNAME", *details)]
+                values = [scene.slot(slot, scope=UNKNOWN) for slot in ("FULLNAME", *details)]
             case _:
                 slot = dice.weighted(_LOOK_ALIKES)
                 values = [scene.slot(slot) for _ in range(count)]

@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+# A slot's scope says whose value it holds.
+PRIVATE, PUBLIC, UNKNOWN = "private", "public", ""
+
 
 @dataclass(frozen=True, slots=True)
 class Slot:
     name: str
     number: int = 1
+    scope: str = PRIVATE
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +22,10 @@ class Choice:
 
 Pattern = tuple[str | Slot | Choice, ...]
 
-_SLOT = r"\{[A-Za-z_]+(?::\d+)?\}"
+_SLOT = r"\{~?[A-Za-z_]+(?::\d+)?\}"
 _TOKEN = re.compile(
     r"\{(?P<literal>\{[A-Za-z_]+\})\}"
-    r"|\{(?P<slot>[A-Za-z_]+)(?::(?P<number>\d+))?\}"
+    r"|\{(?P<public>~)?(?P<slot>[A-Za-z_]+)(?::(?P<number>\d+))?\}"
     rf'|\{{(?P<choice>(?:[^{{}}"|]|{_SLOT})*\|(?:[^{{}}"]|{_SLOT})*)\}}'
     r"|\\(?P<escape>[nt\\])"
 )
@@ -45,7 +49,7 @@ def parse(line: str) -> Pattern:
         if token["choice"]:
             parts.append(Choice(tuple(parse(option) for option in token["choice"].split("|"))))
         elif token["number"] in (None, *(str(number) for number in range(1, _MOST_PEOPLE + 1))):
-            parts.append(Slot(token["slot"], int(token["number"] or 1)))
+            parts.append(Slot(token["slot"], int(token["number"] or 1), PUBLIC if token["public"] else PRIVATE))
         else:
             raise ValueError(f"the number of slot {{{token['slot']}}} must be from 1 to {_MOST_PEOPLE}")
     parts.append(literal + line[position:])

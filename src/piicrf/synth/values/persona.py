@@ -36,6 +36,7 @@ class Persona:
     female: bool
     identity: int
     values: dict[str, str] = field(default_factory=dict)
+    public: bool = False
 
 
 Maker = Callable[[Persona], str]
