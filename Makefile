@@ -54,7 +54,7 @@ lint: go-tools $(INSTALLED)
 	cd go && go vet ./... && go run $(STATICCHECK) ./...
 
 golden: $(INSTALLED)
-	$(BIN)/python -m piicrf.golden go/testdata
+	$(BIN)/python tests/goldens.py go/testdata
 
 bench: sidecar
 	$(BIN)/python bench/speed.py --bundle $(BUNDLE) $(ARGS)

@@ -11,8 +11,8 @@ from torchcrf import CRF
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from piicrf.decoding import Transitions, viterbi
-from piicrf.partition import Underflow, log_partition
+from piicrf.crf.decoding import Transitions, viterbi
+from piicrf.crf.partition import Underflow, log_partition
 from piicrf.tags import DEFAULT_TYPES, FORBIDDEN, legal_moves, legal_starts, tag_names
 
 IGNORED = -100  # a position without a label

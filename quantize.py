@@ -6,22 +6,22 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from piicrf import checkpoint
-from piicrf.bundle import MANIFEST, Bundle, SelfTest, write_bundle
-from piicrf.casing import Forms
-from piicrf.decoding import Scores
-from piicrf.detector import Scored, Tagger
-from piicrf.encoding import Windowing, tokenize
-from piicrf.errors import PiicrfError
-from piicrf.export import export_fp32, export_int8
+from piicrf.crf.decoding import Scores
+from piicrf.errors import PiicrfError, say
+from piicrf.evaluation.metrics import Counts, count
+from piicrf.evaluation.torch_tagger import tagger_of
+from piicrf.export.golden import write_bundle_golden
+from piicrf.export.graph import export_fp32, export_int8
+from piicrf.export.tuning import Validation, fit_tuning
 from piicrf.files import replacing_folder, require_replaceable
 from piicrf.formats import Source, read_examples
-from piicrf.golden import write_bundle_golden
-from piicrf.labelling import Vocabulary
-from piicrf.metrics import Counts, count
-from piicrf.runtime import OnnxModel
+from piicrf.inference.bundle import MANIFEST, Bundle, SelfTest, write_bundle
+from piicrf.inference.runtime import OnnxModel
+from piicrf.inference.tagger import Scored, Tagger
 from piicrf.spans import Example, Span
-from piicrf.tuning import Validation, fit_tuning
+from piicrf.tokens import Vocabulary, Windowing, tokenize
+from piicrf.training import checkpoint
+from piicrf.training.casing import Forms
 
 # Never the user's own texts: the manifest travels with the bundle.
 SELF_TEST_TEXTS = (
@@ -43,7 +43,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     examples = list(read_examples(Source.parse(validation) if validation else own_validation))
     if not any(not span.optional for example in examples for span in example.spans):
         raise PiicrfError("the validation texts have no spans, so INT8 cannot be checked; give --validation FILE")
-    tagger = checkpoint.tagger_of(model, vocabulary)
+    tagger = tagger_of(model, vocabulary)
     documents = _joined(examples, vocabulary)
     samples = [_first_window(document, vocabulary) for document in documents[:SMOOTHING_SAMPLES]]
     with tempfile.TemporaryDirectory() as scratch:
@@ -51,7 +51,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         fp32 = OnnxModel(export_fp32(model, Path(scratch)))
     runs: dict[str, Model] = {"PyTorch": tagger.model, "FP32": fp32, "INT8": OnnxModel(int8)}
 
-    _say(f"{'':10}{'input':10}{'spans':>7}{'F1':>8}{'covered':>9}")
+    say(f"{'':10}{'input':10}{'spans':>7}{'F1':>8}{'covered':>9}")
     quality = {}
     tuning_data: Validation = []
     for form, texts in (("unpadded", examples), ("padded", documents)):
@@ -62,7 +62,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
             if (name, form) == ("INT8", "unpadded"):  # the only emissions that are needed again
                 scored = tuning_data = list(scored)
             results[name] = counts = _count(tagger, scored)
-            _say(f"{name:10}{form:10}{counts.gold:7}{counts.f1:8.4f}{counts.coverage:9.4f}")
+            say(f"{name:10}{form:10}{counts.gold:7}{counts.f1:8.4f}{counts.coverage:9.4f}")
         require_small_loss(results, form, max_loss)
         quality[form] = {name: _figures(counts) for name, counts in results.items()}
 
@@ -70,7 +70,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     tuning, at_points = fit_tuning(tagger, tuning_data)
     for name, counts in at_points.items():
         point = tuning.operating_points[name]
-        _say(
+        say(
             f"{name}: penalty {point.outside_penalty:g}, threshold {point.threshold:g}, "
             f"covered {counts.coverage:.4f}, word precision {counts.word_precision:.4f}"
         )
@@ -83,7 +83,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
     with replacing_folder(out, MANIFEST) as draft:
         write_bundle(draft, bundle, model.config.coref_classes, notes)
         write_bundle_golden(draft)  # it loads the draft, so a bundle that fails its own checks is never published
-    _say(f"wrote {out}: {sum(file.stat().st_size for file in out.iterdir()) / 1e6:.1f} MB")
+    say(f"wrote {out}: {sum(file.stat().st_size for file in out.iterdir()) / 1e6:.1f} MB")
 
 
 def require_small_loss(results: dict[str, Counts], form: str, max_loss: float) -> None:
@@ -143,10 +143,6 @@ def _count(tagger: Tagger, validation: Iterable[tuple[Example, Scored]]) -> Coun
 def _figures(counts: Counts) -> dict[str, float]:
     shares = {"f1": counts.f1, "covered": counts.coverage, "word_precision": counts.word_precision}
     return {"spans": counts.gold} | {name: round(share, 4) for name, share in shares.items()}
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 if __name__ == "__main__":

@@ -13,18 +13,18 @@ from torch import Tensor
 from transformers import EarlyStoppingCallback, EvalPrediction, Trainer, TrainerCallback, TrainingArguments
 from transformers.integrations import TensorBoardCallback
 
-from piicrf import checkpoint
-from piicrf.adapters import is_adapter, merge_adapters
-from piicrf.batches import collate
-from piicrf.casing import is_case_offset, merge_case_offsets
-from piicrf.errors import PiicrfError
+from piicrf.errors import PiicrfError, say
 from piicrf.files import require_replaceable
 from piicrf.model import IGNORED, restrict
-from piicrf.pretrained import build_model, load_starting_point
-from piicrf.run import Run
-from piicrf.sequence_metric import StrictEntities
-from piicrf.settings import Settings
-from piicrf.training_data import load_data, prepare_data
+from piicrf.training import checkpoint
+from piicrf.training.adapters import is_adapter, merge_adapters
+from piicrf.training.batches import collate
+from piicrf.training.casing import is_case_offset, merge_case_offsets
+from piicrf.training.data import load_data, prepare_data
+from piicrf.training.pretrained import build_model, load_starting_point
+from piicrf.training.run import Run
+from piicrf.training.sequence_metric import StrictEntities
+from piicrf.training.settings import Settings
 
 
 class CrfTrainer(Trainer):
@@ -107,10 +107,10 @@ class Progress(TrainerCallback):
         if "loss" in logs:
             pace = (time.monotonic() - self._started) / max(1, state.global_step - self._first_step)
             minutes, seconds = divmod(round(pace * (state.max_steps - state.global_step)), 60)
-            _say(f"{step}  loss {logs['loss']:.3f}  ETA {minutes}:{seconds:02}")
+            say(f"{step}  loss {logs['loss']:.3f}  ETA {minutes}:{seconds:02}")
         elif "eval_f1" in logs:
             figures = "  ".join(f"{key} {logs[f'eval_{key}']:.3f}" for key in ("precision", "recall", "f1", "covered"))
-            _say(f"{step}  validation: {figures}  illegal sequences {logs['eval_illegal_sequences']:.0f}")
+            say(f"{step}  validation: {figures}  illegal sequences {logs['eval_illegal_sequences']:.0f}")
 
 
 def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
@@ -126,7 +126,7 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
         if writes and not resume:
             run.begin(settings)
         if writes and not run.data.is_dir():
-            _say(prepare_data(settings, start.vocabulary, start.types, run.data))
+            say(prepare_data(settings, start.vocabulary, start.types, run.data))
     data = load_data(run.data)
 
     transformers.set_seed(settings.seed)
@@ -152,7 +152,7 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
         merge_case_offsets(model.encoder)
         checkpoint.save(out, model, vocabulary, settings, data.validation_file, record)
         run.finish()
-        _say(f"wrote {out}: validation F1 {metrics['f1']:.3f}, covered {metrics['covered']:.3f}")
+        say(f"wrote {out}: validation F1 {metrics['f1']:.3f}, covered {metrics['covered']:.3f}")
     trainer.accelerator.end_training()
 
 
@@ -217,10 +217,6 @@ def _metrics_of_kept_model(trainer: CrfTrainer) -> dict[str, float]:
 def _curve_point(entry: dict[str, float]) -> dict[str, float]:
     keys = ("step", "loss", "eval_loss", "eval_precision", "eval_recall", "eval_f1", "eval_covered")
     return {key: round(entry[key], 5) for key in keys if key in entry}
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 if __name__ == "__main__":

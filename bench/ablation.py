@@ -13,16 +13,17 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from piicrf import checkpoint
-from piicrf.decoding import viterbi
+from piicrf.crf.decoding import viterbi
+from piicrf.evaluation.torch_tagger import TorchModel
 from piicrf.files import replacing_file
 from piicrf.formats import Source, read_examples
-from piicrf.labelling import Labeller
-from piicrf.sequence_metric import StrictEntities
-from piicrf.settings import preset
 from piicrf.spans import OUTSIDE
 from piicrf.tags import token_spans
 from piicrf.trainer import train
+from piicrf.training import checkpoint
+from piicrf.training.labelling import TokenLabeller
+from piicrf.training.sequence_metric import StrictEntities
+from piicrf.training.settings import preset
 
 VARIANTS = {
     "crf": {"coref_loss_weight": 0.0},
@@ -62,7 +63,7 @@ def _spans(rows: Tags) -> set[tuple[int, int, int, str]]:
 def score(folder: Path, test: str) -> dict[str, Figures]:
     """By decoder. Without a CRF the transitions are zero, so Viterbi only forbids illegal moves."""
     model, vocabulary = checkpoint.load(folder)
-    labeller, run, crf = Labeller(vocabulary, model.config.types), checkpoint.TorchModel(model), model.transitions()
+    labeller, run, crf = TokenLabeller(vocabulary, model.config.types), TorchModel(model), model.transitions()
     rows = [row for example in read_examples(Source.parse(test)) for row in labeller.rows(example)]
     if any(row["choices"] for row in rows) or labeller.types != model.config.types:
         raise SystemExit(f"{test} must be labelled fully, in the types that were trained; try FILE,map=none")

@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import random
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -16,16 +17,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from piicrf import Detector
-from piicrf.golden import HARD_TEXTS, tokens_golden
 
 ROOT = Path(__file__).resolve().parent.parent
+GOLDENS = runpy.run_path(str(ROOT / "tests/goldens.py"))
 CONFIDENCE_TOLERANCE = 1e-6
 TEXTS_A_FILE = 10_000
 
 
 def compare_spans(arguments: argparse.Namespace) -> bool:
     detector = Detector(arguments.bundle)
-    sets = {"hard cases": list(HARD_TEXTS)}
+    sets = {"hard cases": list(GOLDENS["HARD_TEXTS"])}
     for path in arguments.files:
         with path.open(encoding="utf-8") as lines:
             sets[str(path)] = [json.loads(line)["text"] for line in lines if line.strip()]
@@ -62,7 +63,12 @@ def random_texts(count: int, seed: int) -> Iterator[str]:
         if unicodedata.normalize("NFD", character) != character and not "\uac00" <= character <= "\ud7a3":
             pools.setdefault("composed", []).append(character)
     del pools["Cs"]
-    choices = [*pools.values(), pools["newer"], *[[chr(code) for code in range(128)]] * 4, list("".join(HARD_TEXTS))]
+    choices = [
+        *pools.values(),
+        pools["newer"],
+        *[[chr(code) for code in range(128)]] * 4,
+        list("".join(GOLDENS["HARD_TEXTS"])),
+    ]
     for _ in range(count):
         mixed = rng.sample(choices, rng.randint(1, 4))
         length = rng.randint(95, 210) if rng.random() < 0.02 else rng.randint(0, 24)
@@ -75,7 +81,7 @@ def compare_tokens(arguments: argparse.Namespace) -> bool:
         path = Path(folder) / "tokens.json"
         environment = os.environ | {"PIICRF_TOKENS_GOLDEN": str(path)}
         for first in range(0, len(texts), TEXTS_A_FILE):
-            path.write_text(json.dumps(tokens_golden(texts[first : first + TEXTS_A_FILE])))
+            path.write_text(json.dumps(GOLDENS["tokens_golden"](texts[first : first + TEXTS_A_FILE])))
             command = ["go", "test", "-count=1", "-run", "^TestTokensGolden$", "."]
             if subprocess.run(command, cwd=ROOT / "go", env=environment).returncode:
                 return False

@@ -56,7 +56,8 @@ def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_fold
 def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint_folder, tmp_path):
     import torch
 
-    from piicrf import checkpoint
+    from piicrf.evaluation.torch_tagger import TorchModel
+    from piicrf.training import checkpoint
 
     baselines.export(checkpoint_folder, tmp_path)
     model, vocabulary = checkpoint.load(checkpoint_folder)
@@ -64,7 +65,7 @@ def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint
     ids = vocabulary.tokenizer.encode(text).ids
     windows = baselines.padded(tmp_path, 1)(text)()
     assert {outputs[0].shape[1] for outputs in windows} == {512} and 448 * len(windows) + 64 >= len(ids) > 512
-    assert windows[0][0][0] == pytest.approx(checkpoint.TorchModel(model)(ids[:512]), abs=1e-3)
+    assert windows[0][0][0] == pytest.approx(TorchModel(model)(ids[:512]), abs=1e-3)
     entities = baselines.pipeline(tmp_path, torch.get_num_threads())(text)()
     assert entities[-1]["entity_group"] in model.config.types and entities[-1]["end"] > len(text) - 40
 

@@ -2,10 +2,11 @@ import json
 import shutil
 from pathlib import Path
 
+import goldens
 import numpy as np
 import pytest
 
-from piicrf import golden
+from piicrf.export import golden
 
 TESTDATA = Path(__file__).parent.parent / "go/testdata"
 
@@ -27,7 +28,7 @@ def differences(got, expected, place=""):
 
 
 def test_golden_files_are_current():
-    current = golden.repository_goldens(TESTDATA, recorded=read(TESTDATA / golden.DETECTION_GOLDEN))
+    current = goldens.repository_goldens(TESTDATA, recorded=read(TESTDATA / goldens.DETECTION_GOLDEN))
     assert sorted(current) == sorted(path.name for path in TESTDATA.glob("*.json"))
     stale = {name: next(differences(content, read(TESTDATA / name), name), None) for name, content in current.items()}
     assert not any(stale.values()), "the golden files are stale; run `make golden`"
@@ -43,7 +44,7 @@ def test_a_change_counts_as_stale():
 def test_a_bundle_golden_holds_the_model_s_emissions(tmp_path):
     bundle = shutil.copytree(TESTDATA / "bundle", tmp_path / "bundle")
     golden.write_bundle_golden(bundle)
-    written, recorded = read(bundle / golden.BUNDLE_GOLDEN), read(TESTDATA / golden.DETECTION_GOLDEN)
+    written, recorded = read(bundle / golden.BUNDLE_GOLDEN), read(TESTDATA / goldens.DETECTION_GOLDEN)
     assert written["files"] == recorded["files"]
     fresh, earlier = (np.concatenate([case["emissions"] for case in each["cases"]]) for each in (written, recorded))
     assert np.linalg.norm(fresh - earlier) <= 0.05 * np.linalg.norm(earlier)

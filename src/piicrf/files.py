@@ -14,6 +14,11 @@ def _sibling(path: Path, purpose: str) -> Path:
     return path.with_name(f".{path.name}.{purpose}-{uuid.uuid4().hex[:8]}")
 
 
+def run_folder(out: Path) -> Path:
+    """Where a training run keeps its logs and its unfinished work."""
+    return out.resolve().with_name(f"{out.resolve().name}.run")
+
+
 @contextmanager
 def replacing_file(path: Path) -> Iterator[TextIO]:
     """Write UTF-8 under a temporary name, and rename it to `path` on success."""

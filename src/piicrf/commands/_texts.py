@@ -9,9 +9,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from piicrf.detector import Detector
-from piicrf.encoding import MAX_TEXT_LENGTH
 from piicrf.errors import PiicrfError
+from piicrf.inference.detector import Detector
+from piicrf.tokens import MAX_TEXT_LENGTH
 
 # JSON may spend twelve bytes on one code point.
 _MAX_LINE_BYTES = 12 * MAX_TEXT_LENGTH + 1024

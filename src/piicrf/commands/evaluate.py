@@ -46,12 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from piicrf.evaluation.report import models, page, table
+    from piicrf.evaluation.report.floors import Floor, check_not_worse
+    from piicrf.evaluation.report.sources import Sources
+    from piicrf.evaluation.report.summary import evaluate
     from piicrf.files import replacing_file
-    from piicrf.report import models, page, table
-    from piicrf.report.floors import Floor, check_not_worse
-    from piicrf.report.sources import Sources
-    from piicrf.report.summary import evaluate
-    from piicrf.selection import Selection
+    from piicrf.inference.selection import Selection
 
     floors = [Floor.parse(figure, spec) for figure in _FLOORS for spec in getattr(args, figure)]
     if args.fail_if_worse and not args.compare:

@@ -2,11 +2,11 @@
 
 import argparse
 import sys
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from piicrf.errors import PiicrfError
+from piicrf.flags import add_flags, given_flags
 from piicrf.normalizer.settings import PLAIN, Settings
 
 _FOLDER = Path("build/normalizer")
@@ -27,13 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--mini-dataset", action="store_true", help=f"the first {_MINI_ROWS:,} rows of --data, for {_MINI_STEPS} steps"
     )
     train.add_argument("--plain", action="store_true", help="no attention, no context and no gate")
-    group = train.add_argument_group("settings")
-    for setting in fields(Settings):
-        flag, text = f"--{setting.name.replace('_', '-')}", setting.metadata["help"]
-        if isinstance(setting.default, bool):
-            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
-        else:
-            group.add_argument(flag, type=type(setting.default), help=f"{text} ({setting.default})")
+    add_flags(train.add_argument_group("settings"), Settings())
 
     predict = action("predict", "Print id,after for the challenge's test file, or plain text as it is spoken.")
     predict.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
@@ -56,8 +50,7 @@ def _train(args: argparse.Namespace) -> None:
     if args.mini_dataset and args.data is None:
         raise PiicrfError("--mini-dataset takes the first rows of a file; give --data, or shorten the run with --steps")
     implied: dict[str, Any] = (PLAIN if args.plain else {}) | ({"steps": _MINI_STEPS} if args.mini_dataset else {})
-    given = {name: value for name in vars(Settings()) if (value := getattr(args, name)) is not None}
-    settings = Settings(**implied | given)
+    settings = Settings(**implied | given_flags(args, Settings()))
 
     from piicrf.normalizer.training import train
 

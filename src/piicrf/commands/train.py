@@ -2,13 +2,13 @@
 
 import argparse
 import tomllib
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from piicrf.errors import PiicrfError
-from piicrf.run import Run
-from piicrf.settings import PRESETS, Settings, preset, read_settings_file
+from piicrf.flags import add_flags, given_flags
+from piicrf.training.run import Run
+from piicrf.training.settings import PRESETS, Settings, preset, read_settings_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,16 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="FIELD=VALUE", help="any field of TrainingArguments"
     )
     group = parser.add_argument_group("settings", "Defaults are those of the default preset. Lists repeat their flag.")
-    defaults = vars(Settings())
-    for setting in fields(Settings):
-        flag, default, text = f"--{setting.name.replace('_', '-')}", defaults[setting.name], setting.metadata["help"]
-        if isinstance(default, bool):
-            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
-        elif isinstance(default, list):
-            flag = "--language" if setting.name == "languages" else flag  # as in `piicrf generate`
-            group.add_argument(flag, action="append", dest=setting.name, help=text)
-        elif not isinstance(default, dict):
-            group.add_argument(flag, type=type(default), help=text if default == "" else f"{text} ({default})")
+    add_flags(group, Settings())
 
 
 def run(args: argparse.Namespace) -> int:
@@ -47,7 +38,7 @@ def _settings(args: argparse.Namespace) -> Settings:
     from_file = read_settings_file(args.config) if args.config else {}
     preset_in_file = from_file.pop("preset", None)
     name = args.preset or preset_in_file
-    from_flags = {key: value for key in vars(Settings()) if (value := getattr(args, key, None)) is not None}
+    from_flags = given_flags(args, Settings())
     from_flags["trainer"] = dict(map(_assignment, args.set))
 
     earlier = Run(args.out)

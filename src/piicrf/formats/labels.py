@@ -32,7 +32,7 @@ class LabelMap:
     signature: tuple[str, ...] = ()
 
 
-class Labeller:
+class LabelMapper:
     """Maps the labels of one source, given a sample of them."""
 
     def __init__(self, source: Source, sample: Collection[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from piicrf.errors import PiicrfError
 from piicrf.formats.label_studio import is_task, read_task
-from piicrf.formats.labels import Labeller, type_name
+from piicrf.formats.labels import LabelMapper, type_name
 from piicrf.formats.offsets import trimmed
 from piicrf.formats.records import read_records
 from piicrf.formats.rows import BadRow, Draft, Place, fields_of
@@ -21,7 +21,7 @@ SAMPLED_ROWS = 1_000
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class GoodRow:
     """A good row: its example, and the draft that still has the file's labels."""
 
     example: Example
@@ -30,14 +30,14 @@ class Row:
 
 def read_examples(source: Source, *, skip_bad: bool = False) -> Iterator[Example]:
     """Stream the source's examples. A bad row raises PiicrfError unless `skip_bad`; a broken file always does."""
-    for place, row in read_rows(source, labeller_for(source)):
-        if isinstance(row, Row):
+    for place, row in read_rows(source, mapper_for(source)):
+        if isinstance(row, GoodRow):
             yield row.example
         elif not skip_bad:
             raise PiicrfError(f"{place}: {row}")
 
 
-def labeller_for(source: Source) -> Labeller:
+def mapper_for(source: Source) -> LabelMapper:
     """Settle the source's label map from its first labelled rows."""
     labels: set[str] = set()
     labelled = 0
@@ -50,17 +50,17 @@ def labeller_for(source: Source) -> Labeller:
         labelled += marks != []
         if labelled == SAMPLED_ROWS:
             break
-    return Labeller(source, labels)
+    return LabelMapper(source, labels)
 
 
-def read_rows(source: Source, labeller: Labeller) -> Iterator[tuple[Place, Row | BadRow]]:
+def read_rows(source: Source, mapper: LabelMapper) -> Iterator[tuple[Place, GoodRow | BadRow]]:
     """Every row of the source, good or bad."""
     place = None
     for place, record in read_records(source):
-        row: Row | BadRow
+        row: GoodRow | BadRow
         try:
             draft = _draft(record, source)
-            row = Row(_example(draft, labeller), draft)
+            row = GoodRow(_example(draft, mapper), draft)
         except BadRow as problem:
             row = problem
         yield place, row
@@ -81,9 +81,9 @@ def _draft(record: Any, source: Source) -> Draft:
     raise BadRow("the row has no text; it needs text, source_text, full_text, data.text or tokens")
 
 
-def _example(draft: Draft, labeller: Labeller) -> Example:
+def _example(draft: Draft, mapper: LabelMapper) -> Example:
     text = draft.text
-    marks = ((start, end, labeller.label(written)) for start, end, written in draft.marks)
+    marks = ((start, end, mapper.label(written)) for start, end, written in draft.marks)
     spans = sorted({Span(*trimmed(text, start, end), label) for start, end, label in marks if label != OUTSIDE})
     for one, other in pairwise(spans):
         if other.start < one.end:
@@ -94,7 +94,7 @@ def _example(draft: Draft, labeller: Labeller) -> Example:
     clusters = (sorted({trimmed(text, *mention) for mention in cluster}) for cluster in draft.clusters if cluster)
     if not all(TYPE_NAME.fullmatch(name) for name in draft.unmarked):
         raise BadRow("unmarked must be a list of type names")
-    unmarked = labeller.unmarked
-    if extra := draft.unmarked if draft.annotated else DEFAULT_TYPES + labeller.sampled_types:
+    unmarked = mapper.unmarked
+    if extra := draft.unmarked if draft.annotated else DEFAULT_TYPES + mapper.sampled_types:
         unmarked = tuple(dict.fromkeys([*map(type_name, extra), *unmarked]))
     return Example(text, tuple(spans), tuple(sorted(map(tuple, clusters))), unmarked)

@@ -13,7 +13,6 @@ _MONTHS = "January February March April May June July August September October N
 _WORDS = "a about and at by for from had I in is it my of on or the The to was were with".split()  # noqa: SIM905
 _CONSONANTS, _VOWELS = "bcdfghjklmnpqrstvwxz", "aeiouy"
 _CLUSTERS = ("ch", "ck", "gh", "ll", "nd", "ng", "nt", "rs", "sh", "st", "th", "tr")
-_COMMON_MARKS, _OTHER_MARKS = '....,,,,""()();:!?\'-/—', "@=+*<>[]{}|\\^`~“”‘’–…•"
 _CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
 _UNITS = {"km": "kilometer", "cm": "centimeter", "mm": "millimeter", "kg": "kilogram", "lb": "pound", "mi": "mile"}
 _SHORT_FORMS = {"&": "and", "mr": "mister", "dr": "doctor", "vs": "versus", "etc": "etcetera", "jr": "junior"}

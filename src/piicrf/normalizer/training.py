@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,8 +12,8 @@ from pathlib import Path
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from piicrf.errors import PiicrfError
-from piicrf.files import require_replaceable
+from piicrf.errors import PiicrfError, say
+from piicrf.files import require_replaceable, run_folder
 from piicrf.normalizer.accuracy import ALL, CHANGED, Accuracy
 from piicrf.normalizer.alphabet import Alphabet, limit_passed
 from piicrf.normalizer.challenge_files import open_input, read_sentences
@@ -25,7 +24,6 @@ from piicrf.normalizer.model_folder import RECORD, save_model
 from piicrf.normalizer.pairs import Pair
 from piicrf.normalizer.sampling import Pool
 from piicrf.normalizer.settings import Settings
-from piicrf.run import Run
 
 _LOG_LINES = 40
 _SAMPLES = 20
@@ -46,7 +44,7 @@ def train(settings: Settings, data: str | None, out: Path, *, max_rows: int | No
     held_out = sources[0][0].held_out
     optimizer = torch.optim.AdamW(model.network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
 
-    logs = Run(out).tensorboard
+    logs = run_folder(out) / "tensorboard"
     shutil.rmtree(logs, ignore_errors=True)
     accuracy, started = Accuracy(), time.monotonic()
     recent: list[dict[str, float]] = []
@@ -61,7 +59,7 @@ def train(settings: Settings, data: str | None, out: Path, *, max_rows: int | No
             if held_out and _is_due(step, settings.steps, settings.evaluations):
                 accuracy = _validate(model, held_out, board, step)
     save_model(model, out)
-    _say(f"wrote {out}; TensorBoard logs are in {logs}")
+    say(f"wrote {out}; TensorBoard logs are in {logs}")
     return accuracy
 
 
@@ -85,7 +83,7 @@ def _described(pool: Pool, name: str) -> Pool:
     if not pool.pairs:
         advice = "raise the limit" if pool.left_out else "add rows under its header"
         raise PiicrfError(f"{name} has no tokens to train on{left_out}; {advice}")
-    _say(f"{name}: {pool.tokens_read:,} tokens; sampled {len(pool.pairs):,}; held out {len(pool.held_out):,}{left_out}")
+    say(f"{name}: {pool.tokens_read:,} tokens; sampled {len(pool.pairs):,}; held out {len(pool.held_out):,}{left_out}")
     return pool
 
 
@@ -126,7 +124,7 @@ def _log_losses(board: SummaryWriter, recent: list[dict[str, float]], step: int,
     for name, mean in means.items():
         board.add_scalar(f"train/{name}", mean, step)
     minutes, seconds = divmod(round((time.monotonic() - started) / step * (steps - step)), 60)
-    _say(f"step {step}/{steps}  cross-entropy {means['cross_entropy']:.4f}  ETA {minutes}:{seconds:02}")
+    say(f"step {step}/{steps}  cross-entropy {means['cross_entropy']:.4f}  ETA {minutes}:{seconds:02}")
 
 
 def _validate(model: Model, pairs: list[Pair], board: SummaryWriter, step: int) -> Accuracy:
@@ -149,14 +147,10 @@ def _validate(model: Model, pairs: list[Pair], board: SummaryWriter, step: int) 
     # The same pairs each time, changed ones first, so that one can watch them improve.
     board.add_text("samples", _samples(sorted(predictions, key=lambda entry: not entry[0].changed)[:_SAMPLES]), step)
     totals = "  ".join(f"{row} {shares[row]:.2%}" for row in (ALL, CHANGED) if row in shares)
-    _say(f"step {step}/{settings.steps}  validation: {totals}")
+    say(f"step {step}/{settings.steps}  validation: {totals}")
     return accuracy
 
 
 def _samples(predictions: Iterable[tuple[Pair, str]]) -> str:
     """Indented, so that TensorBoard's Markdown shows them as they are."""
     return "\n".join(f"    {pair.token} -> {predicted}  (wanted: {pair.spoken})" for pair, predicted in predictions)
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

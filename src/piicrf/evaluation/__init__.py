@@ -1,0 +1,1 @@
+"""How well a bundle or a checkpoint does on labelled examples."""

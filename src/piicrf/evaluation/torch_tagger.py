@@ -1,0 +1,36 @@
+"""Detection with a checkpoint, in PyTorch: what a bundle is measured against."""
+
+import os
+from pathlib import Path
+
+import torch
+
+from piicrf.crf.decoding import Scores
+from piicrf.inference.tagger import Tagger
+from piicrf.model import PiiCrfModel
+from piicrf.tokens import Vocabulary, Windowing
+from piicrf.training import checkpoint
+
+
+class TorchModel:
+    """The counterpart of `runtime.OnnxModel`."""
+
+    def __init__(self, model: PiiCrfModel) -> None:
+        self._model = model
+
+    @torch.no_grad()
+    def __call__(self, ids: list[int], attention_mask: list[int] | None = None) -> Scores:
+        outputs = self._model(torch.tensor([ids]), torch.tensor([attention_mask or [1] * len(ids)]))
+        emissions: Scores = outputs.emissions[0].numpy()
+        return emissions
+
+
+def tagger_of(model: PiiCrfModel, vocabulary: Vocabulary) -> Tagger:
+    size = min(Windowing().size, vocabulary.max_length)
+    windowing = Windowing(size, size // 4)
+    return Tagger(TorchModel(model), vocabulary.tokenizer, vocabulary.special_tokens, model.transitions(), windowing)
+
+
+def checkpoint_tagger(folder: str | os.PathLike[str]) -> Tagger:
+    """A checkpoint has no fitted operating points: each is plain Viterbi without a threshold."""
+    return tagger_of(*checkpoint.load(Path(folder)))

@@ -1,0 +1,212 @@
+"""A PyTorch model to ONNX: emissions only, fused, then INT8."""
+
+import copy
+import gc
+import logging
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+
+from piicrf.export.smoothing import smooth
+from piicrf.inference.runtime import INPUTS, OUTPUT
+from piicrf.model import PiiCrfModel
+from piicrf.training.casing import Forms, case_offsets_of
+
+# Old enough for ONNX Runtime 1.24, and new enough to have LayerNormalization.
+_OPSET = 17
+_FUSED_DOMAIN = "com.microsoft"
+# 7-bit weights: with 8, CPUs without VNNI saturate their 16-bit sums and give nonsense, with no error.
+_LARGEST_WEIGHT = 64
+
+
+class _Emissions(nn.Module):
+    def __init__(self, model: PiiCrfModel) -> None:
+        super().__init__()
+        shared = {id(weight): weight for weight in model.encoder.parameters()}  # only the modules are copied
+        self.encoder, self.pii_head = copy.deepcopy(model.encoder, shared), model.pii_head
+        self.encoder.set_attn_implementation("eager")  # the form that ONNX Runtime knows how to fuse
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
+        if getattr(self.encoder.config, "type_vocab_size", 0):
+            inputs["token_type_ids"] = torch.tensor([[0]])  # it broadcasts, where the default takes a dozen nodes
+        return self.pii_head(self.encoder(**inputs).last_hidden_state)
+
+
+class _Int8Embedding(nn.Module):
+    """A scale for each word. ONNX Runtime's quantizer would give the whole table one."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        scales = weight.detach().abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
+        self.register_buffer("scales", scales)
+        self.register_buffer("codes", (weight.detach() / scales).round().to(torch.int8))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return nn.functional.embedding(ids, self.codes).float() * nn.functional.embedding(ids, self.scales)
+
+
+class _SharedRowEmbedding(nn.Module):
+    """The forms of a piece, in each letter case, read one row."""
+
+    def __init__(self, weight: Tensor, forms: Forms, case_offsets: Tensor) -> None:
+        super().__init__()
+        self.pieces = _Int8Embedding(weight[: forms.rows.max() + 1])
+        self.register_buffer("rows", forms.rows.int())
+        self.register_buffer("cases", forms.cases.int())
+        self.register_buffer("case_offsets", case_offsets)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.pieces(self.rows[ids]) + nn.functional.embedding(self.cases[ids], self.case_offsets)
+
+
+def _int8_embedding(weight: Tensor, forms: Forms | None) -> nn.Module:
+    if forms and (case_offsets := case_offsets_of(weight, forms)) is not None:
+        return _SharedRowEmbedding(weight, forms, case_offsets)
+    return _Int8Embedding(weight)
+
+
+def export_fp32(model: PiiCrfModel, scratch: Path) -> bytes:
+    return _fused(_Emissions(model), scratch)
+
+
+def export_int8(model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]], forms: Forms | None = None) -> bytes:
+    """`samples` are token ids of typical inputs. With `forms`, an encoder with added case stores each piece once."""
+    module = _Emissions(model)
+    module.encoder.set_input_embeddings(_int8_embedding(module.encoder.get_input_embeddings().weight, forms))
+    graph = onnx.load_from_string(_fused(module, scratch))
+    weights = {tensor.name for tensor in graph.graph.initializer if len(tensor.dims) == 2}
+    products = [
+        node.name
+        for node in graph.graph.node
+        if _has_int8_form(node) and node.input[1] in weights and "pii_head" not in node.name
+    ]
+    smooth(graph, products, samples)
+    _quantize(graph.graph, products)
+    _use_faster_kernels(graph.graph)
+    return graph.SerializeToString()  # type: ignore[no-any-return]
+
+
+def _has_int8_form(node: onnx.NodeProto) -> bool:
+    if node.op_type == "Attention":  # QAttention takes no bias on the scores, and only projections of one size
+        return not any(node.input[4:]) and all(attribute.name != "qkv_hidden_sizes" for attribute in node.attribute)
+    return bool(node.op_type == "MatMul")
+
+
+def _quantize(graph: onnx.GraphProto, products: Sequence[str]) -> None:
+    """Give the named nodes INT8 weights, with a scale for each output channel. Activations are scaled at run time."""
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    for name in dict.fromkeys(node.input[1] for node in graph.node if node.name in products):
+        weight = numpy_helper.to_array(weights[name])  # (inputs, outputs)
+        scales = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+        graph.initializer.append(numpy_helper.from_array(np.rint(weight / scales).astype(np.int8), f"{name}_quantized"))
+        graph.initializer.append(numpy_helper.from_array(scales, f"{name}_scale"))
+    nodes = []
+    for node in graph.node:
+        if node.name in products:
+            source, weight_name, *rest = node.input
+            codes, scale = f"{weight_name}_quantized", f"{weight_name}_scale"
+            if node.op_type == "MatMul":
+                _become(node, "DynamicQuantizeMatMul", [source, codes, scale])
+            else:
+                bias, mask = [*rest, ""][:2]
+                quantized = [f"{node.name}/{part}" for part in ("codes", "scale", "zero")]
+                nodes.append(helper.make_node("DynamicQuantizeLinear", [source], quantized))
+                _become(node, "QAttention", [quantized[0], codes, bias, quantized[1], scale, mask, quantized[2]])
+        nodes.append(node)
+    _set_nodes(graph, nodes)
+
+
+def _use_faster_kernels(graph: onnx.GraphProto) -> None:
+    """Two of the fused operators are slower on a CPU than their parts, once the product before them adds the bias."""
+    products = {node.output[0]: node for node in graph.node if node.op_type == "DynamicQuantizeMatMul"}
+    readers = Counter(name for node in graph.node for name in node.input)
+
+    def move_bias(source: str, bias: str) -> bool:
+        movable = source in products and readers[source] == 1
+        if movable:
+            products[source].input.extend(["", bias])  # no zero point
+        return movable
+
+    nodes = []
+    for node in graph.node:
+        if node.op_type == "BiasGelu" and move_bias(*node.input):
+            _become(node, "FastGelu", node.input[:1])  # within 0.0005 of GELU, far less than one INT8 step
+        elif node.op_type == "SkipLayerNormalization" and len(node.output) == 1:
+            # ONNX Runtime 1.32 takes 5 times as long for this. It would fuse an Add back into it, but not a Sum.
+            source, skip, gain, shift, *bias = node.input
+            terms = [source, skip] if bias and move_bias(source, *bias) else [source, skip, *bias]
+            nodes.append(helper.make_node("Sum", terms, [f"{node.name}/sum"]))
+            _become(node, "LayerNormalization", [f"{node.name}/sum", gain, shift], domain="")
+        nodes.append(node)
+    _set_nodes(graph, nodes)
+
+
+def _become(node: onnx.NodeProto, op_type: str, inputs: Sequence[str], domain: str = _FUSED_DOMAIN) -> None:
+    node.op_type, node.domain, node.input[:] = op_type, domain, inputs
+
+
+def _set_nodes(graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto]) -> None:
+    """Also drops the weights that no node reads any more."""
+    del graph.node[:]
+    graph.node.extend(nodes)
+    read = {name for node in nodes for name in node.input}
+    for position in reversed(range(len(graph.initializer))):
+        if graph.initializer[position].name not in read:
+            del graph.initializer[position]
+
+
+def _trace(module: _Emissions, path: Path) -> None:
+    ids = torch.full((2, 5), 2)
+    mask = torch.tensor([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]])  # with padding, or the trace would drop the mask
+    torch.onnx.export(
+        module.eval(),
+        (ids, mask),
+        path,
+        input_names=list(INPUTS),
+        output_names=[OUTPUT],
+        dynamic_axes={name: {0: "batch", 1: "length"} for name in (*INPUTS, OUTPUT)},
+        opset_version=_OPSET,
+        dynamo=False,  # ONNX Runtime's fusions match this exporter's graphs
+    )
+
+
+def _fused(module: _Emissions, scratch: Path) -> bytes:
+    from onnxruntime.transformers.fusion_options import FusionOptions
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    options = FusionOptions("bert")
+    options.enable_embed_layer_norm = False  # that operator cannot read INT8 embeddings with a scale a word
+    config, traced = module.encoder.config, scratch / "traced.onnx"
+    with _quiet():
+        _trace(module, traced)
+        # Level 0 leaves out the rewrites that suit only this machine and this version of the runtime.
+        fused = optimize_model(
+            str(traced), "bert", config.num_attention_heads, config.hidden_size, options, opt_level=0
+        )
+    fused.topological_sort()
+    if all(opset.domain != _FUSED_DOMAIN for opset in fused.model.opset_import):
+        fused.model.opset_import.append(onnx.helper.make_opsetid(_FUSED_DOMAIN, 1))
+    content: bytes = fused.model.SerializeToString()
+    del fused
+    gc.collect()  # the optimizer holds several copies of the weights in reference cycles
+    return content
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The tools warn of risks that quantize.py's comparison measures."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,61 @@
+"""The public face of detection."""
+
+import os
+from collections.abc import Collection
+
+from piicrf.inference.redaction import Redaction, redact
+from piicrf.inference.selection import Selection
+from piicrf.inference.tagger import open_tagger
+from piicrf.spans import Entity
+from piicrf.tags import types_of
+
+
+class Detector:
+    """Finds personal data with a bundle. Offsets are code points. One instance may be shared between threads.
+
+    `detect` and `redact` take the same options:
+
+    - `operating_point`: "balanced", or "strict" for the fewest leaks.
+    - `threshold`: drop spans of lower confidence, in place of the operating point's own threshold.
+    - `types`: report only these types.
+    - `allow`: exact values that are never reported.
+    - `repeats`: report a found value at its other whole-word occurrences too.
+    """
+
+    def __init__(self, bundle: str | os.PathLike[str]) -> None:
+        self._tagger = open_tagger(bundle)
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return tuple(types_of(self._tagger.tags))
+
+    def detect(
+        self,
+        text: str,
+        *,
+        operating_point: str = "balanced",
+        threshold: float | None = None,
+        types: Collection[str] | None = None,
+        allow: Collection[str] = (),
+        repeats: bool = True,
+    ) -> list[Entity]:
+        """The text's entities, sorted and disjoint."""
+        selection = Selection(operating_point, threshold, types, allow, repeats)
+        self._tagger.check(selection)
+        return self._tagger.entities(self._tagger.score(text), selection)
+
+    def redact(
+        self,
+        text: str,
+        *,
+        operating_point: str = "balanced",
+        threshold: float | None = None,
+        types: Collection[str] | None = None,
+        allow: Collection[str] = (),
+        repeats: bool = True,
+    ) -> Redaction:
+        """The text with numbered placeholders, and the mapping that `piicrf.restore` takes."""
+        entities = self.detect(
+            text, operating_point=operating_point, threshold=threshold, types=types, allow=allow, repeats=repeats
+        )
+        return redact(text, entities)

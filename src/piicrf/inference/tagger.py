@@ -1,0 +1,136 @@
+"""The stages of detection: tokens, emissions, Viterbi, selection."""
+
+import os
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from piicrf.crf.decoding import Posterior, Scores, Transitions, viterbi
+from piicrf.errors import PiicrfError
+from piicrf.inference.bundle import Bundle, SelfTest, Tuning, read_bundle
+from piicrf.inference.runtime import OnnxModel
+from piicrf.inference.selection import Selection, select
+from piicrf.spans import Entity
+from piicrf.tags import token_spans, types_of
+from piicrf.tokens import SpecialTokens, Tokens, Windowing, load_tokenizer, tokenize
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A text after the model has run, ready to be decoded at any setting."""
+
+    text: str
+    tokens: Tokens
+    emissions: Scores  # (tokens, tags)
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """The stages of detection, around any model: ONNX or PyTorch."""
+
+    model: Callable[[list[int]], Scores]  # one window's ids, special tokens included -> (ids, tags)
+    tokenizer: Tokenizer
+    special_tokens: SpecialTokens
+    transitions: Transitions
+    windowing: Windowing = field(default_factory=Windowing)
+    tuning: Tuning = field(default_factory=Tuning)
+    _text_crf: Transitions = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_text_crf", self.transitions.between_special_tokens())
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return self.transitions.tags
+
+    def score(self, text: str) -> Scored:
+        tokens = tokenize(self.tokenizer, text)
+        merged = np.empty((len(tokens.ids), len(self.tags)), np.float32)
+        for window in self.windowing.windows(len(tokens.ids)):
+            ids = [self.special_tokens.cls, *tokens.ids[window.start : window.end], self.special_tokens.sep]
+            emissions = self.model(ids)
+            if emissions.shape != (len(ids), len(self.tags)):
+                raise PiicrfError(f"the model's output does not fit its {len(self.tags)} tags; quantize it again")
+            shift = 1 - window.start
+            merged[window.keep_start : window.keep_end] = emissions[window.keep_start + shift : window.keep_end + shift]
+        return Scored(text, tokens, merged)
+
+    def decode(self, scored: Scored, outside_penalty: float = 0.0) -> list[Entity]:
+        """Every span on the best path. The penalty moves the path, and leaves the confidences as they are."""
+        penalised = scored.emissions.copy()
+        penalised[:, 0] -= np.float32(outside_penalty)
+        path, _ = viterbi(self._text_crf, penalised, scored.tokens.continues)
+        spans = token_spans(path, self.tags)
+        if not spans:
+            return []
+        posterior = Posterior(self._text_crf, scored.emissions, scored.tokens.continues, self.tuning.temperature)
+        entities = []
+        for first, stop, label in spans:
+            start, end = character_range(scored, first, stop)
+            if start < end:
+                confidence = posterior.span_probability(first, stop, path[first])
+                entities.append(Entity(start, end, label, scored.text[start:end], confidence))
+        return entities
+
+    def entities(self, scored: Scored, selection: Selection) -> list[Entity]:
+        point = self.tuning.operating_points[selection.operating_point]
+        threshold = point.threshold if selection.threshold is None else selection.threshold
+        return select(scored.text, self.decode(scored, point.outside_penalty), selection, threshold)
+
+    def check(self, selection: Selection) -> None:
+        """Refuse a selection that would quietly mask less than its author meant."""
+        if selection.operating_point not in self.tuning.operating_points:
+            raise PiicrfError(f"unknown operating point; choose from {', '.join(self.tuning.operating_points)}")
+        if selection.threshold is not None and not 0 <= selection.threshold <= 1:
+            raise PiicrfError("the threshold must be from 0 to 1")
+        if isinstance(selection.types, str) or isinstance(selection.allow, str):
+            raise PiicrfError("types and allow each take a list of strings, not one string")
+        known = types_of(self.tags)
+        if selection.types is not None and not (selection.types and set(selection.types) <= set(known)):
+            raise PiicrfError(f"types must name one or more of this model's types: {', '.join(known)}")
+
+
+def character_range(scored: Scored, first: int, stop: int) -> tuple[int, int]:
+    """The code points of tokens [first, stop): with their trailing accents, without whitespace at the ends."""
+    text, offsets = scored.text, scored.tokens.offsets
+    start, end = offsets[first][0], offsets[stop - 1][1]
+    limit = offsets[stop][0] if stop < len(offsets) else len(text)
+    while end < limit and unicodedata.category(text[end]) == "Mn":
+        end += 1
+    while start < end and text[start].isspace():
+        start += 1
+    while start < end and text[end - 1].isspace():
+        end -= 1
+    return start, end
+
+
+def open_tagger(folder: str | os.PathLike[str]) -> Tagger:
+    """Load a bundle, check it, and prove that its model works on this CPU."""
+    bundle: Bundle = read_bundle(Path(folder))
+    tagger = Tagger(
+        OnnxModel(bundle.model),
+        load_tokenizer(bundle.tokenizer_json),
+        bundle.special_tokens,
+        bundle.transitions,
+        bundle.windowing,
+        bundle.tuning,
+    )
+    _run_self_test(tagger, bundle.self_test)
+    return tagger
+
+
+def _run_self_test(tagger: Tagger, self_test: SelfTest) -> None:
+    for number, (text, recorded) in enumerate(self_test.cases, 1):
+        emissions = tagger.score(text).emissions
+        if emissions.shape != recorded.shape or not recorded.any():
+            raise PiicrfError(f"self-test {number} does not fit the bundle's tokenizer and tags; quantize it again")
+        error = float(np.linalg.norm(emissions - recorded) / np.linalg.norm(recorded))
+        if not error <= self_test.tolerance:
+            raise PiicrfError(
+                f"the model fails self-test {number} on this CPU: its emissions are off by {error:.0%}, and "
+                f"{self_test.tolerance:.0%} is allowed; run `piicrf quantize` on a machine like this one"
+            )

@@ -1,0 +1,1 @@
+"""From examples to a checkpoint: the parts that trainer.py puts together."""

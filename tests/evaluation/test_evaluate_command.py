@@ -1,0 +1,143 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from piicrf import Detector
+from piicrf.cli import main
+from piicrf.evaluation.metrics import Counts, count
+from piicrf.spans import Example, Span
+
+ROOT = Path(__file__).parents[2]
+BUNDLE, CHECKPOINT = ROOT / "go/testdata/bundle", ROOT / "tests/fixtures/checkpoint"
+EXAMPLES = [
+    Example("My name is Ingrid Halvorsen.", (Span(11, 17, "FIRSTNAME"), Span(18, 27, "SURNAME"))),
+    Example("Write to ingrid@example.org today.", (Span(9, 27, "EMAIL"),)),
+    Example("The parcel weighs little.", (Span(4, 10, "GADGET"),)),  # no model has this type: always a mistake
+]
+BAD_ROW = json.dumps({"text": "Halvorsen", "spans": [{"start": 0, "end": 99, "label": "SURNAME"}]}) + "\n"
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = Path("test.jsonl")
+    path.write_text("".join(json.dumps(example.to_json()) + "\n" for example in EXAMPLES))
+    return path
+
+
+def evaluate(*arguments):
+    return main(["evaluate", "--bundle", str(BUNDLE), *map(str, arguments)])
+
+
+def written(name="report.json"):
+    return Path("build/report", name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {}),
+        (["--operating-point", "strict"], {"operating_point": "strict"}),
+        (["--threshold", 1], {"threshold": 1}),
+    ],
+)
+def test_the_report_counts_what_the_detector_finds(data, capsys, flags, options):
+    assert evaluate(data, *flags) == 0
+    detector = Detector(BUNDLE)
+    expected = sum((count(example, detector.detect(example.text, **options)) for example in EXAMPLES), Counts())
+    overall = json.loads(written())["model"]["overall"]
+    assert [overall[name] for name in ("spans", "found", "exact", "leaks", "false_alarms")] == [
+        4, expected.found, expected.exact, 4 - expected.covered, expected.wrong_words,
+    ]  # fmt: skip
+    assert f"{expected.f1:.3f}" in next(line for line in capsys.readouterr().out.splitlines() if "(all)" in line)
+
+
+def test_text_is_written_only_on_request(data, capsys):
+    evaluate(data)
+    assert "parcel" not in written() + written("report.html")
+    evaluate(data, "--show-mistakes")
+    assert "parcel" in written() and "parcel" in written("report.html")
+    assert "parcel" not in "".join(capsys.readouterr())
+
+
+def test_a_missed_floor_has_its_own_status_and_still_writes_the_report(data, capsys):
+    assert evaluate(data, "--min-f1", 0, "--max-leak-rate", "EMAIL=1") == 0
+    assert evaluate(data, "--min-f1", 0, "--min-f1", "GADGET=0.1") == 3
+    assert "FAILED --min-f1 GADGET=0.1: measured 0\n" in capsys.readouterr().out
+    assert [floor["passed"] for floor in json.loads(written())["floors"]] == [True, False]
+
+
+def test_a_bundle_is_no_worse_than_itself(data):
+    assert evaluate(data, "--compare", BUNDLE, "--fail-if-worse") == 0
+    report = json.loads(written())
+    assert report["comparison"]["overall"]["f1"] == {"value": 0, "low": 0, "high": 0, "verdict": "unclear"}
+    assert len(report["floors"]) == 3
+
+
+def test_a_checkpoint_and_its_bundle_bring_the_same_training_curve(data):
+    arguments = ["--checkpoint", CHECKPOINT, "--compare", BUNDLE, "--operating-point", "strict", data]
+    assert main(["evaluate", *map(str, arguments)]) == 0
+    report = json.loads(written())
+    curve = json.loads((CHECKPOINT / "training.json").read_text())["curve"]
+    assert curve and report["model"]["training_curve"] == report["baseline"]["training_curve"] == curve
+    assert (report["model"]["kind"], report["baseline"]["kind"]) == ("checkpoint", "bundle")
+    assert "strict is plain decoding" in report["warnings"][-1]
+
+
+@pytest.mark.parametrize("training", [None, {"curve": 7}, {"curve": ["x", {"loss": 1}, {"step": "<b>", "loss": 1}]}])
+def test_a_bundle_without_a_usable_curve_is_still_measured(data, training):
+    manifest = Path(shutil.copytree(BUNDLE, "bundle"), "manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"training": training}))
+    assert main(["evaluate", "--bundle", "bundle", str(data)]) == 0
+    assert "The model records no training loss" in written("report.html")
+
+
+def test_a_bad_row_stops_the_run_unless_skipped_and_counted(data, capsys):
+    evaluate(data)
+    before = written()
+    data.write_text(data.read_text() + BAD_ROW)
+    assert evaluate(data) == 1
+    message = capsys.readouterr().err
+    assert "test.jsonl:4" in message and "--skip-bad" in message and "Halvorsen" not in message
+    assert written() == before
+    assert evaluate(data, "--skip-bad") == 0
+    assert json.loads(written())["data"] == {"texts": 3, "words": 15, "skipped_rows": 1}
+    data.write_text(BAD_ROW)
+    assert evaluate(data, "--skip-bad") == 1
+    assert "no examples to evaluate" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent.jsonl"], "absent.jsonl"),
+        (["test.jsonl"], "named twice"),
+        (["--threshold", "2"], "from 0 to 1"),
+        (["--operating-point", "lax"], "choose from balanced, strict"),
+        (["--min-f1", "90"], "from 0 to 1"),
+        (["--fail-if-worse"], "--compare"),
+        (["--compare", "."], "name a bundle or a checkpoint"),
+        (["--out", "test.jsonl/report"], "a file is in the way"),
+    ],
+)
+def test_bad_arguments_get_one_message_and_write_nothing(data, capsys, arguments, cause):
+    assert evaluate(data, *arguments) == 1
+    out, message = capsys.readouterr()
+    assert cause in message and message.count("\n") == 1
+    assert not out and list(Path().iterdir()) == [data]
+
+
+def test_the_report_never_replaces_its_data(data, capsys):
+    content = data.read_text()
+    assert evaluate(data.rename("report.json"), "--out", ".") == 1
+    assert "in the data that it measures" in capsys.readouterr().err
+    assert Path("report.json").read_text() == content
+
+
+def test_a_bundle_is_measured_without_torch(data):
+    program = "import sys; from piicrf.cli import main; sys.exit(main() or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program, "evaluate", "--bundle", BUNDLE, data], check=True)
