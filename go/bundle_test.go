@@ -27,7 +27,7 @@ func wantError(t *testing.T, err error, want string) {
 func TestAMalformedBundleIsRefusedWithTheCause(t *testing.T) {
 	const manifest, crf, labels, tokenizer = "manifest.json", "crf_transitions.json", "label_mappings.json", "tokenizer.json"
 	for _, test := range []struct{ file, old, new, want string }{
-		{manifest, `"format_version":1`, `"format_version":2`, "format version 2"},
+		{manifest, `"format_version":1`, `"format_version":3`, "format version 3"},
 		{manifest, `"format_version":1,`, ``, "no format_version"},
 		{manifest, `"size":64`, `"size":2`, "size must be"},
 		{manifest, `"overlap":31`, `"overlap":62`, "overlap must be"},

@@ -28,8 +28,10 @@ type Entity struct {
 	Label string
 	// Start and End are UTF-8 byte offsets, End exclusive: Text is text[Start:End].
 	Start, End int
-	// Confidence is the probability, under the CRF, of exactly this span with this label.
+	// Confidence is the probability, under the CRF, of exactly this span with this label. A rule's is 1.
 	Confidence float64
+	// Source says what found the value: "model" or "rule".
+	Source string
 }
 
 // Model runs a bundle's network. Package onnx has the usual one.

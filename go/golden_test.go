@@ -1,6 +1,7 @@
 package piicrf
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -42,6 +43,7 @@ func inBytes(text string, entities []Entity) []Entity {
 	runes, converted := []rune(text), slices.Clone(entities)
 	for at, e := range entities {
 		converted[at].Start, converted[at].End = len(string(runes[:e.Start])), len(string(runes[:e.End]))
+		converted[at].Source = cmp.Or(e.Source, "model") // older golden files name none
 	}
 	return converted
 }

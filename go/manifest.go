@@ -9,13 +9,15 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2 // the newest; it has the files of version 1, and its tokenizer keeps line breaks
 	maxWindow     = 8192
 )
 
 // manifest is manifest.json. Its numbers are pointers so that a missing one is not read as 0; parseManifest
-// leaves none nil.
+// leaves none nil but PublicThreshold.
 type manifest struct {
+	Version         float64  `json:"format_version"`
+	PublicThreshold *float64 `json:"public_threshold"` // nil if the model has no such signal
 	Files           map[string]string
 	Window          struct{ Size, Overlap *int }
 	SpecialTokens   struct{ CLS, SEP, Pad *int64 } `json:"special_tokens"`
@@ -38,7 +40,7 @@ type operatingPoint struct {
 type versionError struct{ found any }
 
 func (e versionError) Error() string {
-	return fmt.Sprintf("format version %v, and this release reads version %d; upgrade piicrf", e.found, formatVersion)
+	return fmt.Sprintf("format version %v, and this release reads versions up to %d; upgrade piicrf", e.found, formatVersion)
 }
 
 func parseManifest(data []byte) (*manifest, error) {
@@ -52,7 +54,7 @@ func parseManifest(data []byte) (*manifest, error) {
 	if header.Version == nil {
 		return nil, fmt.Errorf("%s has no format_version", manifestFile)
 	}
-	if header.Version != float64(formatVersion) {
+	if header.Version != 1.0 && header.Version != float64(formatVersion) {
 		return nil, versionError{header.Version}
 	}
 	m := new(manifest)
@@ -81,6 +83,9 @@ func (m *manifest) check() error {
 		within("pad", m.SpecialTokens.Pad, 0, math.MaxInt32),
 		within("temperature", m.Temperature, minTemperature, maxTemperature),
 		within("tolerance", m.SelfTest.Tolerance, 0, 1),
+	}
+	if m.PublicThreshold != nil {
+		problems = append(problems, within("public_threshold", m.PublicThreshold, -1e3, 1e3))
 	}
 	for _, point := range m.OperatingPoints {
 		problems = append(problems,

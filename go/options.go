@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/piicrf/piicrf/go/internal/rules"
+	"github.com/piicrf/piicrf/go/policy"
 )
 
 // The operating points that every bundle has.
@@ -38,6 +41,9 @@ func WithAllowList(values ...string) Option {
 
 // WithRepeats says whether a value found once is reported at its other whole-word occurrences. By default it is.
 func WithRepeats(repeats bool) Option { return func(s *selection) { s.repeats = repeats } }
+
+// WithPolicy says what counts as personal data. The default, and the meaning of nil, is [policy.Broad].
+func WithPolicy(p *policy.Policy) Option { return func(s *selection) { s.policy = (*rules.Policy)(p) } }
 
 func setOf(values []string) map[string]bool {
 	set := make(map[string]bool, len(values))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/piicrf/piicrf/go/internal/rules"
 )
 
 // maxRepeatedLength, in code points, bounds the work at each position of the text, so that spreading stays linear.
@@ -21,11 +23,13 @@ type selection struct {
 	threshold      *float64
 	types, allowed map[string]bool // nil types: all
 	repeats        bool
+	policy         *rules.Policy
 }
 
 func (s *selection) apply(text string, found []Entity) []Entity {
 	kept := slices.DeleteFunc(found, func(e Entity) bool {
-		return e.Confidence < *s.threshold || (s.types != nil && !s.types[e.Label]) || s.allowed[e.Text]
+		return e.Confidence < *s.threshold || (s.types != nil && !s.types[e.Label]) || s.allowed[e.Text] ||
+			(s.policy != nil && s.policy.LeavesOut(e.Label))
 	})
 	if s.repeats {
 		kept = append(kept, repeats(text, kept)...)
@@ -79,7 +83,7 @@ func repeats(text string, found []Entity) []Entity {
 	var all []Entity
 	for start := range pieces(text) {
 		if value := values.longest(text[start:]); value != nil {
-			all = append(all, Entity{value.Text, value.Label, start, start + len(value.Text), value.Confidence})
+			all = append(all, Entity{value.Text, value.Label, start, start + len(value.Text), value.Confidence, value.Source})
 		}
 	}
 	return all

@@ -83,7 +83,7 @@ func (b *Bundle) decode(ctx context.Context, s scored, outsidePenalty float64) (
 	var entities []Entity
 	for at, span := range spans {
 		if start, end := s.byteRange(span); start < end {
-			entities = append(entities, Entity{s.text[start:end], span.Label, start, end, confidences[at]})
+			entities = append(entities, Entity{s.text[start:end], span.Label, start, end, confidences[at], "model"})
 		}
 	}
 	return entities, nil

@@ -167,8 +167,9 @@ def selection_golden() -> Json:
             types, allow = pick((None, None, ["NAME"])), pick(([], ["Ann", "4200"]))
             selection = Selection("balanced", pick((0.0, 0.5)), types, allow, rng.random() < 0.8)
         selected = select(text, found, selection, selection.threshold or 0.0)
+        options = {name: value for name, value in vars(selection).items() if name != "policy"}
         outcome = {"selected": listed_entities(selected), "redaction": asdict(redact(text, selected))}
-        cases.append({"text": text, "found": listed_entities(found), **asdict(selection), **outcome})
+        cases.append({"text": text, "found": listed_entities(found), **options, **outcome})
     return {"cases": cases}
 
 

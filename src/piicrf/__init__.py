@@ -2,7 +2,8 @@
 
 from piicrf.errors import PiicrfError
 from piicrf.inference.detector import Detector
+from piicrf.inference.policy import Policy
 from piicrf.inference.redaction import Redaction, restore
 from piicrf.spans import Entity
 
-__all__ = ["Detector", "Entity", "PiicrfError", "Redaction", "restore"]
+__all__ = ["Detector", "Entity", "PiicrfError", "Policy", "Redaction", "restore"]

@@ -65,10 +65,11 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """A detected span, with its probability under the CRF."""
+    """A detected span. The model's confidence is the span's probability under the CRF, and a rule's is 1."""
 
     start: int
     end: int
     label: str
     text: str
     confidence: float
+    source: str = "model"  # or "rule"

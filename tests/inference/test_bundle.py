@@ -42,7 +42,7 @@ def drift(manifest):
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        (MANIFEST, lambda content: content.update(format_version=2), "upgrade piicrf"),
+        (MANIFEST, lambda content: content.update(format_version=3), "upgrade piicrf"),
         (MANIFEST, lambda content: content["window"].update(overlap=254), "overlap"),
         (MANIFEST, lambda content: content["operating_points"].pop("strict"), "strict"),
         (MANIFEST, lambda content: content["self_test"].update(cases=[]), "no texts"),

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from piicrf.errors import PiicrfError
 from piicrf.inference.detector import Detector
+from piicrf.inference.policy import Policy
 from piicrf.tokens import MAX_TEXT_LENGTH
 
 # JSON may spend twelve bytes on one code point.
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="UTF-8 (default: standard input)")
     parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR")
     parser.add_argument("--jsonl", action="store_true", help='read {"text"} lines, and print a JSON line for each')
+    parser.add_argument("--policy", default="broad", metavar="NAME|FILE", help="broad (default), personal or a file")
     parser.add_argument("--operating-point", default="balanced", metavar="NAME", help="balanced (default) or strict")
     parser.add_argument("--threshold", type=float, help="drop spans of lower confidence")
     parser.add_argument("--types", metavar="A,B", help="only these types")
@@ -36,6 +38,7 @@ def open_detector(args: argparse.Namespace) -> tuple[Detector, dict[str, Any]]:
         "types": None if args.types is None else [name.strip() for name in args.types.split(",")],
         "allow": args.allow,
         "repeats": not args.no_repeats,
+        "policy": Policy.load(args.policy),
     }
     detector = Detector(args.bundle)
     detector.detect("", **options)  # refuse bad options before waiting for input

@@ -14,7 +14,8 @@ from piicrf.errors import PiicrfError
 from piicrf.tags import TYPE_NAME, tag_names, types_of
 from piicrf.tokens import SpecialTokens, Windowing
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)  # they have the same files; in 2 the tokenizer keeps line breaks
+LINE_BREAK_TOKEN = " \u00b6 "
 MANIFEST = "manifest.json"
 MODEL = "model.onnx"
 TOKENIZER = "tokenizer.json"
@@ -41,6 +42,8 @@ class Tuning:
     operating_points: dict[str, OperatingPoint] = field(
         default_factory=lambda: dict.fromkeys(OPERATING_POINTS, OperatingPoint())
     )
+    # A mention is public if the mean of its tokens' emissions is above this. None: the model has no such signal.
+    public_threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,14 @@ class Bundle:
     self_test: SelfTest
 
 
+def keeps_line_breaks(tokenizer_json: str) -> bool:
+    """Whether the tokenizer turns line breaks into tokens, which a reader of format version 1 does not expect."""
+    steps = [json.loads(tokenizer_json).get("normalizer") or {}]
+    for step in steps:
+        steps += step.get("normalizers", [])
+    return any(step.get("type") == "Replace" and step["content"] == LINE_BREAK_TOKEN for step in steps)
+
+
 def write_bundle(folder: Path, bundle: Bundle, coref_classes: int, notes: dict[str, Any]) -> None:
     """`notes` are the manifest's free-form entries, which loading ignores."""
     clusters = ["NO_COREF"] + [f"CLUSTER_{index}" for index in range(coref_classes - 1)]
@@ -77,11 +88,11 @@ def write_bundle(folder: Path, bundle: Bundle, coref_classes: int, notes: dict[s
         for text, emissions in bundle.self_test.cases
     ]
     manifest = {
-        "format_version": FORMAT_VERSION,
+        "format_version": 2 if keeps_line_breaks(bundle.tokenizer_json) else 1,
         "files": {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()},
         "window": asdict(bundle.windowing),
         "special_tokens": asdict(bundle.special_tokens),
-        **asdict(bundle.tuning),
+        **{key: value for key, value in asdict(bundle.tuning).items() if value is not None},
         **notes,
         "self_test": {"tolerance": bundle.self_test.tolerance, "cases": cases},
     }
@@ -105,10 +116,10 @@ def read_bundle(folder: Path) -> Bundle:
 
 
 def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
-    if manifest["format_version"] != FORMAT_VERSION:
+    if manifest["format_version"] not in FORMAT_VERSIONS:
         raise PiicrfError(
             f"the bundle in {folder} has format version {manifest['format_version']!r}, and this release reads "
-            f"version {FORMAT_VERSION}; upgrade piicrf"
+            f"versions up to {FORMAT_VERSIONS[-1]}; upgrade piicrf"
         )
     contents = {name: (folder / name).read_bytes() for name in HASHED_FILES}
     for name, content in contents.items():
@@ -126,6 +137,7 @@ def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
     )
     if not cases:
         raise ValueError("the self-test has no texts")
+    public = None if manifest.get("public_threshold") is None else _number(manifest, "public_threshold", -1e3, 1e3)
     return Bundle(
         model=contents[MODEL],
         tokenizer_json=contents[TOKENIZER].decode(),
@@ -134,7 +146,7 @@ def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
             *(_integer(manifest["special_tokens"], name, 0, 2**31 - 1) for name in ("cls", "sep", "pad"))
         ),
         windowing=Windowing(size, _integer(manifest["window"], "overlap", 0, (size - 2) // 2)),
-        tuning=Tuning(_number(manifest, "temperature", 0.01, 100), points),
+        tuning=Tuning(_number(manifest, "temperature", 0.01, 100), points, public),
         self_test=SelfTest(_number(manifest["self_test"], "tolerance", 0, 1), cases),
     )
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 
+from piicrf.inference.policy import Policy
 from piicrf.inference.redaction import Redaction, redact
 from piicrf.inference.selection import Selection
 from piicrf.inference.tagger import open_tagger
@@ -20,6 +21,7 @@ class Detector:
     - `types`: report only these types.
     - `allow`: exact values that are never reported.
     - `repeats`: report a found value at its other whole-word occurrences too.
+    - `policy`: "broad", "personal", the path of a policy file, or a `Policy`.
     """
 
     def __init__(self, bundle: str | os.PathLike[str]) -> None:
@@ -38,9 +40,10 @@ class Detector:
         types: Collection[str] | None = None,
         allow: Collection[str] = (),
         repeats: bool = True,
+        policy: str | os.PathLike[str] | Policy = "broad",
     ) -> list[Entity]:
         """The text's entities, sorted and disjoint."""
-        selection = Selection(operating_point, threshold, types, allow, repeats)
+        selection = Selection(operating_point, threshold, types, allow, repeats, Policy.load(policy))
         self._tagger.check(selection)
         return self._tagger.entities(self._tagger.score(text), selection)
 
@@ -53,9 +56,16 @@ class Detector:
         types: Collection[str] | None = None,
         allow: Collection[str] = (),
         repeats: bool = True,
+        policy: str | os.PathLike[str] | Policy = "broad",
     ) -> Redaction:
         """The text with numbered placeholders, and the mapping that `piicrf.restore` takes."""
         entities = self.detect(
-            text, operating_point=operating_point, threshold=threshold, types=types, allow=allow, repeats=repeats
+            text,
+            operating_point=operating_point,
+            threshold=threshold,
+            types=types,
+            allow=allow,
+            repeats=repeats,
+            policy=policy,
         )
         return redact(text, entities)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from piicrf.inference.policy import Policy
 from piicrf.spans import Entity
 
 # Bounds the work at each position of the text, so that spreading stays linear.
@@ -24,6 +25,7 @@ class Selection:
     types: Collection[str] | None = None  # None: all
     allow: Collection[str] = ()  # exact values that are never masked
     repeats: bool = True
+    policy: Policy = Policy()
 
 
 def select(text: str, found: Sequence[Entity], selection: Selection, threshold: float) -> list[Entity]:
@@ -34,6 +36,7 @@ def select(text: str, found: Sequence[Entity], selection: Selection, threshold: 
         if entity.confidence >= threshold
         and (selection.types is None or entity.label in selection.types)
         and entity.text not in allowed
+        and entity.label not in selection.policy.leave_out
     ]
     return _merge(text, kept + _repeats(text, kept) if selection.repeats else kept)
 

@@ -1,0 +1,33 @@
+// Package policy loads policies, which say what counts as personal data. Pass one to piicrf.WithPolicy.
+package policy
+
+import (
+	"errors"
+
+	"github.com/piicrf/piicrf/go/internal/rules"
+)
+
+// The names of the built-in policies.
+const (
+	// Broad masks the bundle's types wherever they occur. It is the default.
+	Broad = "broad"
+	// Personal masks what points to a private person or opens an account.
+	Personal = "personal"
+)
+
+// Policy is a built-in policy or a user's own. It never changes, and is safe for use from any number of goroutines.
+type Policy rules.Policy
+
+// Name returns a built-in policy's name, or the path that the policy was loaded from.
+func (p *Policy) Name() string { return (*rules.Policy)(p).Name() }
+
+// Builtin returns Broad or Personal. It never reads a file, so the name may come from a request.
+func Builtin(name string) (*Policy, error) {
+	if name != Broad && name != Personal {
+		return nil, errors.New("unknown policy; choose from broad, personal")
+	}
+	return (*Policy)(rules.Builtin(name)), nil
+}
+
+// Load returns the built-in policy of that name, or else reads the TOML file at that path.
+func Load(nameOrPath string) (*Policy, error) { return Builtin(nameOrPath) }
