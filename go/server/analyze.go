@@ -9,6 +9,7 @@ import (
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/codepoints"
+	"github.com/piicrf/piicrf/go/internal/service"
 )
 
 const person, location = "PERSON", "LOCATION"
@@ -51,7 +52,7 @@ type analyzeRequest struct {
 
 // analyze is Presidio's POST /analyze. It ignores fields that only tune Presidio's own recognizers, and refuses
 // those that ask for something more to be found, since a silent answer would pass for "none".
-func (s *Server) analyze(ctx context.Context, d *piicrf.Detector, body []byte) (any, error) {
+func (s *Server) analyze(ctx context.Context, d service.Engine, body []byte) (any, error) {
 	var request analyzeRequest
 	if err := parse(body, &request, false); err != nil {
 		return nil, err
@@ -69,11 +70,11 @@ func (s *Server) analyze(ctx context.Context, d *piicrf.Detector, body []byte) (
 		return nil, err
 	}
 	options := requestOptions{Threshold: request.ScoreThreshold, Types: types, Allow: request.AllowList}
-	found, err := d.Detect(ctx, *request.Text, options.after(s.config.Options)...)
+	found, err := d.Detect(ctx, *request.Text, options.after(d.Options)...)
 	if err != nil {
 		return nil, err
 	}
-	s.metrics.count(*request.Text, found)
+	s.service.Count(*request.Text, found)
 	return analyzerResults(*request.Text, found, request.AllowList), nil
 }
 

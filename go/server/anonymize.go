@@ -2,12 +2,9 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	piicrf "github.com/piicrf/piicrf/go"
 )
 
 // maxReplacementBytes keeps an answer in proportion to its request, in which one value may serve many spans.
@@ -38,7 +35,7 @@ type anonymizedItem struct {
 }
 
 // anonymize is Presidio's POST /anonymize. It needs no model: the request brings the spans.
-func anonymize(_ context.Context, _ *piicrf.Detector, body []byte) (any, error) {
+func anonymize(body []byte) (any, error) {
 	var request anonymizeRequest
 	if err := parse(body, &request, false); err != nil {
 		return nil, err

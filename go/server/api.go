@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/service"
 )
 
 const maxBatchTexts = 1024
@@ -40,7 +41,7 @@ func (o requestOptions) after(defaults []piicrf.Option) []piicrf.Option {
 
 var errNoText = badRequest(`"text" is required, and must be a string`)
 
-func (s *Server) parseText(body []byte) (string, []piicrf.Option, error) {
+func parseText(d service.Engine, body []byte) (string, []piicrf.Option, error) {
 	var request struct {
 		Text *string `json:"text"`
 		requestOptions
@@ -51,10 +52,10 @@ func (s *Server) parseText(body []byte) (string, []piicrf.Option, error) {
 	if request.Text == nil {
 		return "", nil, errNoText
 	}
-	return *request.Text, request.after(s.config.Options), nil
+	return *request.Text, request.after(d.Options), nil
 }
 
-func (s *Server) parseBatch(body []byte) ([]string, []piicrf.Option, error) {
+func parseBatch(d service.Engine, body []byte) ([]string, []piicrf.Option, error) {
 	var request struct {
 		Texts []*string `json:"texts"`
 		requestOptions
@@ -69,7 +70,7 @@ func (s *Server) parseBatch(body []byte) ([]string, []piicrf.Option, error) {
 	for at, text := range request.Texts {
 		texts[at] = *text
 	}
-	return texts, request.after(s.config.Options), nil
+	return texts, request.after(d.Options), nil
 }
 
 // entity has the Kiji proxy's shape. Its offsets are UTF-8 bytes.
@@ -79,18 +80,19 @@ type entity struct {
 	Start      int     `json:"start_pos"`
 	End        int     `json:"end_pos"`
 	Confidence float64 `json:"confidence"`
+	Source     string  `json:"source"`
 }
 
 type detection struct {
 	Entities []entity `json:"entities"`
 }
 
-func (s *Server) detection(ctx context.Context, d *piicrf.Detector, text string, options []piicrf.Option) (detection, error) {
+func (s *Server) detection(ctx context.Context, d service.Engine, text string, options []piicrf.Option) (detection, error) {
 	found, err := d.Detect(ctx, text, options...)
 	if err != nil {
 		return detection{}, err
 	}
-	s.metrics.count(text, found)
+	s.service.Count(text, found)
 	entities := make([]entity, len(found))
 	for at := range found {
 		entities[at] = entity(found[at])
@@ -98,16 +100,16 @@ func (s *Server) detection(ctx context.Context, d *piicrf.Detector, text string,
 	return detection{entities}, nil
 }
 
-func (s *Server) detect(ctx context.Context, d *piicrf.Detector, body []byte) (any, error) {
-	text, options, err := s.parseText(body)
+func (s *Server) detect(ctx context.Context, d service.Engine, body []byte) (any, error) {
+	text, options, err := parseText(d, body)
 	if err != nil {
 		return nil, err
 	}
 	return s.detection(ctx, d, text, options)
 }
 
-func (s *Server) detectBatch(ctx context.Context, d *piicrf.Detector, body []byte) (any, error) {
-	texts, options, err := s.parseBatch(body)
+func (s *Server) detectBatch(ctx context.Context, d service.Engine, body []byte) (any, error) {
+	texts, options, err := parseBatch(d, body)
 	if err != nil {
 		return nil, err
 	}
@@ -120,8 +122,8 @@ func (s *Server) detectBatch(ctx context.Context, d *piicrf.Detector, body []byt
 	return map[string]any{"results": results}, nil
 }
 
-func (s *Server) redact(ctx context.Context, d *piicrf.Detector, body []byte) (any, error) {
-	text, options, err := s.parseText(body)
+func (s *Server) redact(ctx context.Context, d service.Engine, body []byte) (any, error) {
+	text, options, err := parseText(d, body)
 	if err != nil {
 		return nil, err
 	}
@@ -129,12 +131,12 @@ func (s *Server) redact(ctx context.Context, d *piicrf.Detector, body []byte) (a
 	if err != nil {
 		return nil, err
 	}
-	s.metrics.count(text, redaction.Entities)
+	s.service.Count(text, redaction.Entities)
 	return map[string]any{"text": redaction.Text, "mapping": redaction.Mapping}, nil
 }
 
-func (s *Server) redactBatch(ctx context.Context, d *piicrf.Detector, body []byte) (any, error) {
-	texts, options, err := s.parseBatch(body)
+func (s *Server) redactBatch(ctx context.Context, d service.Engine, body []byte) (any, error) {
+	texts, options, err := parseBatch(d, body)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +146,7 @@ func (s *Server) redactBatch(ctx context.Context, d *piicrf.Detector, body []byt
 	}
 	redacted := make([]string, len(texts))
 	for at, redaction := range redactions {
-		s.metrics.count(texts[at], redaction.Entities)
+		s.service.Count(texts[at], redaction.Entities)
 		redacted[at] = redaction.Text
 	}
 	return map[string]any{"texts": redacted, "mapping": redactions[0].Mapping}, nil

@@ -57,13 +57,40 @@ func TestAClientThatSendsAllBeforeItReadsSeesThe413(t *testing.T) {
 	wantStatus(t, connection, 413)
 }
 
-func TestAStalledBodyLosesItsPlaceAndItsConnection(t *testing.T) {
+func TestAStalledBodyLosesItsConnection(t *testing.T) {
 	s := newServer(t, server.Config{Queue: 1}, nil)
 	connection := dial(t, s, 300*time.Millisecond)
 	writePost(t, connection, 100, `{"text": `)
 	if !wantStatus(t, connection, 408).Close {
 		t.Error("the rest of the body could pass for another request")
 	}
+	want(t, post(s, "/v1/detect", `{"text": "Ann"}`), 200, "FIRSTNAME")
+}
+
+// stall sends the start of a body, and returns once the server has read that much.
+func stall(t *testing.T, s http.Handler, sent int) {
+	body, sender := io.Pipe()
+	t.Cleanup(func() { sender.Close() })
+	go send(s, httptest.NewRequest("POST", "/v1/detect", body))
+	_, _ = io.WriteString(sender, strings.Repeat(" ", sent))
+	_, _ = io.WriteString(sender, " ") // returns when the server is done with the part before
+}
+
+func TestStalledUploadsHoldNoPlaceInAQueue(t *testing.T) {
+	s := newServer(t, server.Config{Queue: 1}, nil)
+	for range 20 {
+		stall(t, s, 200<<10)
+	}
+	want(t, get(s, "/metrics"), 200, `piicrf_requests_in_flight{size="arriving"} 20`)
+	want(t, post(s, "/v1/detect", `{"text": "Ann`+strings.Repeat(" ", 200<<10)+`"}`), 200, "FIRSTNAME")
+}
+
+func TestTheMemoryForUploadsIsBounded(t *testing.T) {
+	s := newServer(t, server.Config{}, nil)
+	for range 65 {
+		stall(t, s, 1<<20-2)
+	}
+	wantRetry(t, post(s, "/v1/detect", `{"text": "`+strings.Repeat(" ", 20<<10)+`"}`), 429, "arriving")
 	want(t, post(s, "/v1/detect", `{"text": "Ann"}`), 200, "FIRSTNAME")
 }
 

@@ -1,9 +1,4 @@
 package server
 
 // Routes returns each route as "METHOD path".
-func (s *Server) Routes() (all []string) {
-	for _, route := range s.routes() {
-		all = append(all, route.method+" "+route.path)
-	}
-	return all
-}
+func (s *Server) Routes() []string { return s.service.Routes() }

@@ -2,98 +2,19 @@ package server
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"reflect"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/service"
 )
-
-const (
-	writeTimeout = 30 * time.Second
-	// statusClientLeft is nginx's code for a request that its client gave up on. Only logs and metrics see it.
-	statusClientLeft = 499
-	maxDiscardBytes  = 16 << 20
-)
-
-// refusal is an error that the client is told about.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r *refusal) Error() string { return r.message }
-
-func refuse(status int, format string, args ...any) *refusal {
-	return &refusal{status, fmt.Sprintf(format, args...)}
-}
 
 func badRequest(format string, args ...any) error {
-	return refuse(http.StatusBadRequest, format, args...)
-}
-
-func refusalFor(err error) *refusal {
-	var known *refusal
-	switch {
-	case errors.As(err, &known):
-		return known
-	case errors.Is(err, piicrf.ErrOption):
-		return &refusal{http.StatusBadRequest, err.Error()}
-	case errors.Is(err, piicrf.ErrTooLong):
-		return &refusal{http.StatusRequestEntityTooLarge, err.Error()}
-	case errors.Is(err, context.DeadlineExceeded):
-		return refuse(http.StatusServiceUnavailable, "the work ran out of time; try again, or send a shorter text")
-	case errors.Is(err, context.Canceled):
-		return refuse(statusClientLeft, "the request was cancelled")
-	}
-	return refuse(http.StatusInternalServerError, "detection failed; the server's log has the cause")
-}
-
-func (r *refusal) send(w http.ResponseWriter, request *http.Request) {
-	if r.status == http.StatusTooManyRequests || r.status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-	}
-	if request.ContentLength != 0 {
-		// The body may never be read to its end, and the rest of it must not pass for the next request.
-		w.Header().Set("Connection", "close")
-	}
-	// Many clients read no answer until they have sent the whole body, and would see only a broken pipe.
-	// So answer first, then let the rest arrive. Each step is a courtesy that the connection may not allow.
-	control := http.NewResponseController(w)
-	_ = control.EnableFullDuplex()
-	_ = writeJSON(w, r.status, map[string]string{"error": r.message})
-	if request.Header.Get("Expect") == "" && control.Flush() == nil {
-		_, _ = io.CopyN(io.Discard, request.Body, maxDiscardBytes)
-	}
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) error {
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	write(w, status, body.Bytes())
-	return nil
-}
-
-func write(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // a failure means that the client has gone
+	return service.Refuse(http.StatusBadRequest, format, args...)
 }
 
 // parse reads a body into a request struct. encoding/json's own messages quote the body, so none is passed on.

@@ -4,26 +4,25 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	_ "embed"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
 	"time"
 
 	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/service"
 )
 
 // Defaults for the zero fields of a Config.
 const (
-	DefaultMaxBodyBytes = 1 << 20
-	DefaultQueue        = 256
-	DefaultQueueTimeout = 30 * time.Second
-	DefaultTimeout      = 10 * time.Minute
+	DefaultMaxBodyBytes = service.DefaultMaxBodyBytes
+	DefaultQueue        = service.DefaultQueue
+	DefaultQueueTimeout = service.DefaultQueueTimeout
+	DefaultTimeout      = service.DefaultTimeout
 )
 
 // Config sets up a Server. Only Open is required.
@@ -44,13 +43,16 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// Features are further settings for [NewWithFeatures]. The zero value turns none on.
+type Features struct {
+	// Policy is a built-in policy's name, or a policy file, which is read again at each Reload.
+	Policy string
+}
+
 // Server is an http.Handler. Its routes are described in openapi.json, which it serves too.
 type Server struct {
-	config  Config
-	mux     *http.ServeMux
-	lanes   []*lane
-	metrics *metrics
-	loaded  loaded
+	service *service.Service
+	token   string
 }
 
 //go:embed openapi.json
@@ -58,129 +60,92 @@ var openAPI []byte
 
 // New loads the detector and returns a server that is ready.
 func New(ctx context.Context, config Config) (*Server, error) {
-	if config.Open == nil {
-		return nil, errors.New("server: Config.Open is required")
-	}
-	if config.MaxBodyBytes < 0 || config.Queue < 0 || config.QueueTimeout < 0 || config.Timeout < 0 {
-		return nil, errors.New("the body limit, queue size and time-outs must not be negative")
-	}
-	config.MaxBodyBytes = cmp.Or(config.MaxBodyBytes, DefaultMaxBodyBytes)
-	config.Queue = cmp.Or(config.Queue, DefaultQueue)
-	config.QueueTimeout = cmp.Or(config.QueueTimeout, DefaultQueueTimeout)
-	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
-	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Server{config: config, mux: http.NewServeMux(), lanes: newLanes(config.Queue)}
-	s.metrics = newMetrics(s.lanes)
-	detector, err := s.open(ctx)
+	return NewWithFeatures(ctx, config, Features{})
+}
+
+// NewWithFeatures is New with further settings.
+func NewWithFeatures(ctx context.Context, config Config, features Features) (*Server, error) {
+	shared, err := service.New(ctx, service.Config{
+		Open: config.Open, Options: config.Options, MaxBodyBytes: config.MaxBodyBytes, Queue: config.Queue,
+		QueueTimeout: config.QueueTimeout, Timeout: config.Timeout, Logger: config.Logger,
+		Policy:   features.Policy,
+		NotFound: "no such route; GET /openapi.json lists them",
+	})
 	if err != nil {
 		return nil, err
 	}
-	s.loaded.current = &generation{detector: detector}
-	for _, route := range s.routes() {
-		s.mux.Handle(route.path, s.observed(route.path, only(route.method, route.handle)))
-	}
-	s.mux.Handle("/", s.observed("other", func(http.ResponseWriter, *http.Request) error {
-		return refuse(http.StatusNotFound, "no such route; GET /openapi.json lists them")
-	}))
+	s := &Server{shared, config.Token}
+	s.post("/v1/detect", s.withModel(s.detect))
+	s.post("/v1/detect/batch", s.withModel(s.detectBatch))
+	s.post("/v1/redact", s.withModel(s.redact))
+	s.post("/v1/redact/batch", s.withModel(s.redactBatch))
+	s.post("/analyze", s.withModel(s.analyze))
+	s.post("/anonymize", s.withoutModel(anonymize))
+	shared.Handle(http.MethodGet, "/openapi.json", func(w http.ResponseWriter, _ *http.Request) error {
+		service.Write(w, http.StatusOK, openAPI)
+		return nil
+	})
 	return s, nil
 }
 
 // ServeHTTP answers one request.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.service.ServeHTTP(w, r) }
 
-// handler either writes a 200 answer, or writes nothing and returns why.
-type handler func(http.ResponseWriter, *http.Request) error
+// Reload opens the detector anew and switches to it without losing a request. If it cannot be opened,
+// the old one goes on serving. Reload returns when the old one's last request has finished.
+func (s *Server) Reload(ctx context.Context) error { return s.service.Reload(ctx) }
 
-type route struct {
-	method, path string
-	handle       handler
-}
+// Close waits for the running requests and frees the detector. Later requests get 503, so call
+// http.Server.Shutdown first.
+func (s *Server) Close() error { return s.service.Close() }
 
-func (s *Server) routes() []route {
-	return []route{
-		{http.MethodPost, "/v1/detect", s.post(s.detect)},
-		{http.MethodPost, "/v1/detect/batch", s.post(s.detectBatch)},
-		{http.MethodPost, "/v1/redact", s.post(s.redact)},
-		{http.MethodPost, "/v1/redact/batch", s.post(s.redactBatch)},
-		{http.MethodPost, "/analyze", s.post(s.analyze)},
-		{http.MethodPost, "/anonymize", s.post(anonymize)},
-		{http.MethodGet, "/healthz", healthy},
-		{http.MethodGet, "/readyz", s.ready},
-		{http.MethodGet, "/metrics", s.metrics.serve},
-		{http.MethodGet, "/openapi.json", func(w http.ResponseWriter, _ *http.Request) error {
-			write(w, http.StatusOK, openAPI)
-			return nil
-		}},
-	}
-}
+// work turns a request's body into the value to answer with.
+type work func(r *http.Request, body []byte) (answer any, err error)
 
-func only(method string, next handler) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
-			w.Header().Set("Allow", method)
-			return refuse(http.StatusMethodNotAllowed, "this route takes %s", method)
-		}
-		return next(w, r)
-	}
-}
-
-func healthy(w http.ResponseWriter, _ *http.Request) error {
-	return writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
-}
-
-func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
-	_, release, err := s.loaded.acquire()
-	if err != nil {
-		return err
-	}
-	release()
-	return healthy(w, r)
-}
-
-// work turns a request body into the value to answer with.
-type work func(ctx context.Context, detector *piicrf.Detector, body []byte) (any, error)
-
-// post checks the token, reads the body, waits for a turn, and does the work within the time limit.
-func (s *Server) post(do work) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) post(path string, do work) {
+	s.service.Handle(http.MethodPost, path, func(w http.ResponseWriter, r *http.Request) error {
 		if !s.authorized(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			return refuse(http.StatusUnauthorized, "send the server's token as `Authorization: Bearer TOKEN`")
+			return service.Refuse(http.StatusUnauthorized, "send the server's token as `Authorization: Bearer TOKEN`")
 		}
-		body, lane, err := s.admit(r)
+		body, err := s.service.ReadBody(r)
 		if err != nil {
 			return err
 		}
-		defer lane.leave()
-		answer, err := s.takeTurn(r.Context(), lane, body, do)
+		answer, err := do(r, body)
 		if err != nil {
 			return err
 		}
-		return writeJSON(w, http.StatusOK, answer)
+		return service.WriteJSON(w, http.StatusOK, answer)
+	})
+}
+
+func (s *Server) withModel(do func(context.Context, service.Engine, []byte) (any, error)) work {
+	return func(r *http.Request, body []byte) (answer any, err error) {
+		err = s.service.Run(r, len(body), func(ctx context.Context, engine service.Engine) error {
+			answer, err = do(ctx, engine, body)
+			return err
+		})
+		return answer, err
 	}
 }
 
-func (s *Server) takeTurn(ctx context.Context, lane *lane, body []byte, do work) (any, error) {
-	if err := lane.start(ctx, s.config.QueueTimeout); err != nil {
-		return nil, err
+func (s *Server) withoutModel(do func([]byte) (any, error)) work {
+	return func(r *http.Request, body []byte) (answer any, err error) {
+		err = s.service.RunWithoutModel(r, func() error {
+			answer, err = do(body)
+			return err
+		})
+		return answer, err
 	}
-	defer lane.finish()
-	detector, release, err := s.loaded.acquire()
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
-	defer cancel()
-	return do(ctx, detector, body)
 }
 
 func (s *Server) authorized(r *http.Request) bool {
-	if s.config.Token == "" {
+	if s.token == "" {
 		return true
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	// Hashes have one length, so the comparison's time says nothing about the token's.
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.config.Token))
+	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
 }

@@ -18,7 +18,7 @@ import (
 
 func TestAnswers(t *testing.T) {
 	s := newServer(t, server.Config{}, nil)
-	const ann = `{"text": "Ann", "label": "FIRSTNAME", "start_pos": 5, "end_pos": 8}`
+	const ann = `{"text": "Ann", "label": "FIRSTNAME", "start_pos": 5, "end_pos": 8, "source": "model"}`
 	for _, test := range [][3]string{
 		{"/v1/detect", `{"text": "😀 Ann"}`, `{"entities": [` + ann + `]}`},
 		{"/v1/detect", `{"text": ""}`, `{"entities": []}`},
@@ -142,11 +142,13 @@ func TestAFullQueueRefusesAndRecovers(t *testing.T) {
 	want(t, post(s, "/v1/detect", `{"text": ""}`), 200, "")
 }
 
-func TestLongTextsWaitForEachOtherAndNotShortOnesForThem(t *testing.T) {
-	gate, padding := newGate(), strings.Repeat(" ", 200<<10)
+func TestLongTextsRunTogetherUpToAMegabyteAndOthersDoNotWaitForThem(t *testing.T) {
+	gate, padding := newGate(), strings.Repeat(" ", 600<<10)
 	s := newServer(t, server.Config{QueueTimeout: 100 * time.Millisecond}, gate.hold)
 	long := gate.start(s, padding+"Ann")
 	wantRetry(t, post(s, "/v1/detect", `{"text": "`+padding+`"}`), 503, "no turn")
+	want(t, post(s, "/v1/detect", `{"text": "Ann`+padding[:300<<10]+`"}`), 200, "FIRSTNAME")
+	want(t, post(s, "/anonymize", `{"text": "`+padding+`", "analyzer_results": []}`), 200, "items")
 	want(t, post(s, "/v1/detect", `{"text": "Ann"}`), 200, "FIRSTNAME")
 	want(t, post(s, "/v1/detect", `{"text": "Ann`+padding[:20<<10]+`"}`), 200, "FIRSTNAME")
 	close(gate.opened)

@@ -13,6 +13,7 @@ import (
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/codepoints"
+	"github.com/piicrf/piicrf/go/policy"
 )
 
 // maxInputBytes admits the longest text even if JSON escapes every code point as a surrogate pair.
@@ -23,12 +24,17 @@ type printer func(ctx context.Context, d *piicrf.Detector, text string, options 
 
 // filter runs a command that reads texts from a file or standard input.
 func filter(command string, args []string, print printer) error {
-	line := newCommandLine(command)
+	line := newCommandLine(command, policy.Broad)
 	jsonl := line.Bool("jsonl", false, `read {"text": ...} lines, and print one line of JSON for each`)
 	files, err := line.parse(args, 1)
 	if err != nil {
 		return err
 	}
+	chosen, err := policy.Load(line.policy)
+	if err != nil {
+		return err
+	}
+	line.options = append(line.options, piicrf.WithPolicy(chosen))
 	input := os.Stdin
 	if len(files) == 1 && files[0] != "-" {
 		if input, err = os.Open(files[0]); err != nil {
@@ -93,6 +99,7 @@ func printEntities(ctx context.Context, d *piicrf.Detector, text string, options
 		Label      string  `json:"label"`
 		Text       string  `json:"text"`
 		Confidence float64 `json:"confidence"`
+		Source     string  `json:"source"`
 	}
 	found, err := d.Detect(ctx, text, options...)
 	if err != nil {
@@ -100,7 +107,7 @@ func printEntities(ctx context.Context, d *piicrf.Detector, text string, options
 	}
 	entities, counter := make([]entity, len(found)), codepoints.Counter{Text: text}
 	for at, e := range found {
-		entities[at] = entity{counter.Before(e.Start), counter.Before(e.End), e.Label, e.Text, e.Confidence}
+		entities[at] = entity{counter.Before(e.Start), counter.Before(e.End), e.Label, e.Text, e.Confidence, e.Source}
 	}
 	return printJSON(map[string]any{"entities": entities})
 }

@@ -18,15 +18,17 @@ import (
 type commandLine struct {
 	*flag.FlagSet
 	bundle  string
+	policy  string
 	runtime onnx.Config
 	options []piicrf.Option
 	allowed []string
 }
 
-func newCommandLine(command string) *commandLine {
+func newCommandLine(command, defaultPolicy string) *commandLine {
 	c := &commandLine{FlagSet: flag.NewFlagSet(command, flag.ContinueOnError)}
 	c.SetOutput(io.Discard)
 	c.StringVar(&c.bundle, "bundle", "", "the bundle's `folder` (required)")
+	c.StringVar(&c.policy, "policy", defaultPolicy, "what counts as personal data: broad, personal, or a policy `file`")
 	c.IntVar(&c.runtime.Threads, "threads", 0, "threads that share each window (default: up to 4 if it runs alone, or else 1)")
 	c.Func("operating-point", "`name`: balanced (the default), or strict for the fewest leaks", func(name string) error {
 		c.options = append(c.options, piicrf.WithOperatingPoint(name))

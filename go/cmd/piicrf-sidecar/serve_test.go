@@ -25,7 +25,7 @@ func (s *sidecar) halfSent() (finish func() string) {
 	answered := make(chan string, 1)
 	go func() { answered <- s.call("POST", "/v1/detect", body, "") }()
 	_, _ = io.WriteString(sender, `{"text": "`) // a failure shows in the answer
-	for !strings.Contains(s.call("GET", "/metrics", nil, ""), `piicrf_requests_in_flight{size="short"} 1`) {
+	for !strings.Contains(s.call("GET", "/metrics", nil, ""), `piicrf_requests_in_flight{size="arriving"} 1`) {
 		if time.Sleep(5 * time.Millisecond); len(answered) > 0 {
 			s.t.Fatalf("answered too early: %s", <-answered)
 		}

@@ -1,0 +1,112 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+
+	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/policy"
+)
+
+// Engine is what one request detects with.
+type Engine struct {
+	*piicrf.Detector
+	// Options are the server's settings. Give them to every call; a request's own may be appended.
+	Options []piicrf.Option
+}
+
+// generation is all that a reload replaces, and the requests that are using it.
+type generation struct {
+	detector *piicrf.Detector
+	options  []piicrf.Option
+	users    sync.WaitGroup
+}
+
+func (g *generation) engine(*http.Request) Engine { return Engine{g.detector, slices.Clip(g.options)} }
+
+type loaded struct {
+	changing sync.Mutex // held for a whole reload, so that at most two models are in memory
+	mu       sync.RWMutex
+	current  *generation // nil once closed
+}
+
+// acquire returns the current generation, with the caller added to its users.
+func (l *loaded) acquire() (*generation, error) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.current == nil {
+		return nil, Refuse(http.StatusServiceUnavailable, "the server is shutting down")
+	}
+	l.current.users.Add(1)
+	return l.current, nil
+}
+
+// check returns an error once the service is closed.
+func (l *loaded) check() error {
+	current, err := l.acquire()
+	if err == nil {
+		current.users.Done()
+	}
+	return err
+}
+
+// replace sends new requests to next, and closes the previous detector once its requests have finished.
+func (l *loaded) replace(next *generation) error {
+	l.mu.Lock()
+	previous := l.current
+	l.current = next
+	l.mu.Unlock()
+	if previous == nil {
+		return nil
+	}
+	previous.users.Wait()
+	return previous.detector.Close()
+}
+
+// open refuses a bundle that the server's own options do not fit, since every request would then fail.
+func (s *Service) open(ctx context.Context) (*generation, error) {
+	options := slices.Clip(s.config.Options)
+	if s.config.Policy != "" {
+		chosen, err := policy.Load(s.config.Policy)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, piicrf.WithPolicy(chosen))
+	}
+	detector, err := s.config.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := detector.Detect(ctx, "", options...); err != nil {
+		return nil, errors.Join(err, detector.Close())
+	}
+	return &generation{detector: detector, options: options}, nil
+}
+
+// Reload opens the detector and the policy anew, and switches to them without losing a request. If either cannot be
+// opened, both old ones go on serving. Reload returns when their last request has finished.
+func (s *Service) Reload(ctx context.Context) error {
+	s.loaded.changing.Lock()
+	defer s.loaded.changing.Unlock()
+	if s.loaded.current == nil {
+		return piicrf.ErrClosed
+	}
+	next, err := s.open(ctx)
+	if err != nil {
+		s.metrics.reloads.WithLabelValues("failure").Inc()
+		return err
+	}
+	defer s.metrics.reloads.WithLabelValues("success").Inc()
+	return s.loaded.replace(next)
+}
+
+// Close waits for the running requests and frees the detector. Later requests get 503, so call
+// http.Server.Shutdown first.
+func (s *Service) Close() error {
+	s.loaded.changing.Lock()
+	defer s.loaded.changing.Unlock()
+	return s.loaded.replace(nil)
+}
