@@ -16,10 +16,11 @@ from piicrf.crf.partition import Underflow, log_partition
 from piicrf.tags import DEFAULT_TYPES, FORBIDDEN, legal_moves, legal_starts, tag_names
 
 IGNORED = -100  # a position without a label
+_CRF_SCORES = ("transitions", "start_transitions", "end_transitions")
 
 
 class PiiCrfConfig(PreTrainedConfig):
-    """`encoder` is the encoder's own config as a dict. The loss is the CRF's plus the two weighted terms.
+    """`encoder` is the encoder's own config as a dict. The loss is the CRF's plus the three weighted terms.
 
     With `use_crf` off, the per-token loss stands alone and the transitions stay at zero.
     """
@@ -34,6 +35,7 @@ class PiiCrfConfig(PreTrainedConfig):
         token_loss_weight: float = 0.5,
         coref_loss_weight: float = 0.1,
         coref_classes: int = 8,
+        public_loss_weight: float = 0.0,
         **kwargs: Any,
     ) -> None:
         self.encoder = encoder or {"model_type": "distilbert"}
@@ -42,6 +44,7 @@ class PiiCrfConfig(PreTrainedConfig):
         self.token_loss_weight = token_loss_weight
         self.coref_loss_weight = coref_loss_weight
         self.coref_classes = coref_classes
+        self.public_loss_weight = public_loss_weight
         tags = tag_names(self.types)
         labels = {"id2label": dict(enumerate(tags)), "label2id": {tag: index for index, tag in enumerate(tags)}}
         super().__init__(**kwargs | labels)
@@ -55,6 +58,14 @@ class PiiCrfOutput(ModelOutput):
 
 
 class PiiCrfModel(PreTrainedModel):
+    """Scores each token for each tag. With `labels` it also gives the loss; `decode` gives the best legal paths.
+
+    >>> model = PiiCrfModel.from_pretrained("build/checkpoint")
+    >>> ids = torch.tensor([Tokenizer.from_file("build/checkpoint/tokenizer.json").encode("Ask Maria.").ids])
+    >>> (path,) = model.decode(model(ids, torch.ones_like(ids)).emissions)
+    >>> tags = [model.tags[tag] for tag in path]
+    """
+
     config_class = PiiCrfConfig
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False
@@ -88,6 +99,7 @@ class PiiCrfModel(PreTrainedModel):
         labels: Tensor | None = None,  # (batch, length): a legal path, and a permitted one
         permitted: Tensor | None = None,  # (batch, length, tags), bool: only where labels are partial
         coref_labels: Tensor | None = None,  # (batch, length), IGNORED in texts without clusters
+        public_labels: Tensor | None = None,  # (batch, length): 1 in a public mention, 0 in a private one, or IGNORED
     ) -> PiiCrfOutput:
         hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
         emissions, coref_logits = self.pii_head(hidden).float(), self.coref_head(hidden).float()
@@ -103,6 +115,8 @@ class PiiCrfModel(PreTrainedModel):
                 targets = coref_labels.masked_fill(~mask | (coref_labels >= self.config.coref_classes), IGNORED)
                 coref_nll = nn.functional.cross_entropy(coref_logits.flatten(0, 1), targets.flatten(), reduction="sum")
                 loss = loss + self.config.coref_loss_weight * coref_nll
+            if public_labels is not None and self.config.public_loss_weight:
+                loss = loss + self.config.public_loss_weight * _public_nll(emissions, public_labels)
         return PiiCrfOutput(loss=loss / mask.sum(), emissions=emissions, coref_logits=coref_logits)
 
     def crf_nll(self, emissions: Tensor, labels: Tensor, mask: Tensor, permitted: Tensor | None = None) -> Tensor:
@@ -114,7 +128,8 @@ class PiiCrfModel(PreTrainedModel):
             raise ValueError("emissions, labels and mask must have one batch size and length, and no empty sequence")
         labels = labels.cpu().masked_fill(~mask, 0)
         restricted = None if permitted is None else restrict(emissions, permitted.cpu())
-        crf = {name: scores.cpu().double() for name, scores in self.crf.named_parameters()}
+        # By attribute, because the replicas that nn.DataParallel makes list no parameters.
+        crf = {name: getattr(self.crf, name).cpu().double() for name in _CRF_SCORES}
         # Masking here, not in the parameters, leaves the optimiser no way to make an illegal move possible.
         for name, legal in (("transitions", self._legal_moves), ("start_transitions", self._legal_starts)):
             crf[name] = crf[name].masked_fill(torch.from_numpy(~legal), -torch.inf)
@@ -135,7 +150,7 @@ class PiiCrfModel(PreTrainedModel):
 
     def transitions(self) -> Transitions:
         """The constrained CRF, as detection and the bundle use it."""
-        scores = (self.crf.transitions, self.crf.start_transitions, self.crf.end_transitions)
+        scores = (getattr(self.crf, name) for name in _CRF_SCORES)
         return Transitions.constrained(self.tags, *(score.detach().float().cpu().numpy() for score in scores))
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
@@ -157,6 +172,16 @@ def max_length(encoder: PreTrainedModel) -> int:
 
 def restrict(emissions: Tensor, permitted: Tensor) -> Tensor:
     return emissions + FORBIDDEN * ~permitted
+
+
+def _public_nll(emissions: Tensor, labels: Tensor) -> Tensor:
+    """The mean of a token's emissions is the logit that it is public.
+
+    Adding one number to all of them changes no path and no probability, so the signal needs no output of its own.
+    """
+    known = labels != IGNORED
+    logits, targets = emissions[known].mean(-1), labels[known].to(emissions.dtype)
+    return nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
 
 
 def _scaled_nll(

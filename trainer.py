@@ -158,7 +158,10 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
 
 def _training_arguments(settings: Settings, run: Run) -> TrainingArguments:
     cuda = torch.cuda.is_available()
-    bf16 = cuda and torch.cuda.is_bf16_supported(including_emulation=False) and not settings.trainer.get("fp16")
+    cpu = not cuda and not torch.backends.mps.is_available()
+    # Only in hardware: emulated, bf16 is slower than float32.
+    fast_bf16 = torch.cuda.is_bf16_supported(including_emulation=False) if cuda else cpu and _cpu_has_bf16()
+    bf16 = fast_bf16 and not settings.trainer.get("fp16")
     # Below 1, the Trainer reads an interval as a share of the run.
     interval = min(1 / settings.evaluations, 1 - 1e-9)
     defaults = {
@@ -172,7 +175,7 @@ def _training_arguments(settings: Settings, run: Run) -> TrainingArguments:
         "warmup_steps": 0.06,
         "weight_decay": 0.01,
         "adam_beta2": 0.98,
-        "use_cpu": not cuda and not torch.backends.mps.is_available(),
+        "use_cpu": cpu,
         "bf16": bf16,
         "fp16": cuda and not bf16 and "bf16" not in settings.trainer,
         "logging_steps": 0.025,
@@ -194,6 +197,10 @@ def _training_arguments(settings: Settings, run: Run) -> TrainingArguments:
         return TrainingArguments(**defaults | settings.trainer)
     except (TypeError, ValueError) as error:
         raise PiicrfError(f"TrainingArguments refuses the [trainer] settings or --set flags: {error}") from None
+
+
+def _cpu_has_bf16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())  # the public `get_capabilities` is newer than torch 2.6
 
 
 def _callbacks(settings: Settings, run: Run, writes: bool) -> list[TrainerCallback]:

@@ -26,7 +26,8 @@ from piicrf.inference.redaction import redact
 from piicrf.inference.selection import Selection, select
 from piicrf.spans import Entity
 from piicrf.tags import tag_names, token_spans
-from piicrf.tokens import Windowing, harden, load_tokenizer
+from piicrf.tokens import Windowing, load_tokenizer
+from piicrf.training.hardening import harden
 
 DETECTION_GOLDEN = "detection.json"
 HARD_TEXTS = (

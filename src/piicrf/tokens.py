@@ -1,25 +1,20 @@
 """Text to tokens, and tokens to windows."""
 
-import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 
 from piicrf.errors import PiicrfError
 
 MAX_TEXT_LENGTH = 2_000_000  # code points
 
-_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58\ufe63"
-_LOOK_ALIKES = {
-    **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width ASCII
-    **{chr(zero + digit): str(digit) for zero in (0x0660, 0x06F0, 0x0966) for digit in range(10)},
-    **dict.fromkeys(_DASHES, "-"),
-    **dict.fromkeys("\u2018\u2019\u02bc", "'"),
-}
-# WordPiece turns a whole word into one [UNK] if an emoji touches it, or if it has over 100 characters.
-_WORD_SPLITS = (r"[\x{2190}-\x{2BFF}\x{FE00}-\x{FE0F}\x{1F000}-\x{1FAFF}]", r".{1,100}")
+# Thai and Lao, Myanmar, Khmer, kana, Han and Hangul, in which no space parts a name from the word after it.
+UNSPACED = (
+    (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x3007), (0x3040, 0x30FA), (0x30FC, 0x30FF),
+    (0x3400, 0x9FFF), (0xAC00, 0xD7A3), (0xF900, 0xFAFF), (0x20000, 0x3FFFF),
+)  # fmt: skip
+_UNSPACED = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in UNSPACED) + "]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -82,24 +77,6 @@ class Windowing:
         return windows
 
 
-def harden(tokenizer_json: str) -> str:
-    """Stop a tokenizer from cutting or padding, and a BERT one from losing values to look-alikes and [UNK].
-
-    The rules go into tokenizer.json itself, so that every program that loads the bundle applies them.
-    """
-    spec: dict[str, Any] = json.loads(tokenizer_json) | {"truncation": None, "padding": None}
-    stages = [(spec.get(stage) or {}).get("type") for stage in ("normalizer", "pre_tokenizer")]
-    if stages == ["BertNormalizer", "BertPreTokenizer"]:
-        folds = [{"type": "Replace", "pattern": {"String": odd}, "content": to} for odd, to in _LOOK_ALIKES.items()]
-        splits = [
-            {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
-            for pattern in _WORD_SPLITS
-        ]
-        spec["normalizer"] = {"type": "Sequence", "normalizers": [*folds, spec["normalizer"]]}
-        spec["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": [spec["pre_tokenizer"], *splits]}
-    return json.dumps(spec, ensure_ascii=False)
-
-
 def load_tokenizer(tokenizer_json: str) -> Tokenizer:
     """A tokenizer that never cuts or pads, and for which a literal [SEP] is ordinary text."""
     try:
@@ -122,6 +99,11 @@ def tokenize(tokenizer: Tokenizer, text: str) -> Tokens:
         index > 0 and (words[index] == words[index - 1] or _joined(text, offsets[index - 1][1], start))
         for index, (start, _) in enumerate(offsets)
     ]
+    if isinstance(tokenizer.model, models.Unigram) and _UNSPACED.search(text):
+        # There a whole phrase is one word to the tokenizer, so a span may start at any piece with a place of its own.
+        for index, (start, _) in enumerate(offsets):
+            if continues[index] and start >= offsets[index - 1][1] and _UNSPACED.match(text, start):
+                continues[index] = False
     return Tokens(encoding.ids, offsets, continues)
 
 

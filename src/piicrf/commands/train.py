@@ -8,7 +8,7 @@ from typing import Any
 from piicrf.errors import PiicrfError
 from piicrf.flags import add_flags, given_flags
 from piicrf.training.run import Run
-from piicrf.training.settings import PRESETS, Settings, preset, read_settings_file
+from piicrf.training.settings import PRESETS, Settings, implied_settings, preset, read_settings_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="FIELD=VALUE", help="any field of TrainingArguments"
     )
     group = parser.add_argument_group("settings", "Defaults are those of the default preset. Lists repeat their flag.")
-    add_flags(group, Settings())
+    add_flags(group, preset("default"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,7 +42,7 @@ def _settings(args: argparse.Namespace) -> Settings:
     from_flags["trainer"] = dict(map(_assignment, args.set))
 
     earlier = Run(args.out)
-    base = earlier.settings() if args.resume and not name else preset(name or "default")
+    base = preset(name) if name else earlier.settings() if args.resume else implied_settings(from_file | from_flags)
     settings = base.updated(from_file).updated(from_flags)
     if args.resume:
         saved = vars(earlier.settings())

@@ -38,6 +38,7 @@ _SCHEMA = pa.schema(
         "choices": pa.list_(pa.list_(pa.int16())),
         "choice_of_token": pa.list_(pa.int16()),
         "coref_labels": pa.list_(pa.int16()),
+        "public_labels": pa.list_(pa.int16()),
     }
 )
 

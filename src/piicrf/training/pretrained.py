@@ -12,10 +12,12 @@ from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification,
 from piicrf.errors import PiicrfError
 from piicrf.model import PiiCrfConfig, PiiCrfModel, max_length
 from piicrf.spans import OUTSIDE
-from piicrf.tokens import SpecialTokens, Vocabulary, harden
+from piicrf.tokens import SpecialTokens, Vocabulary
 from piicrf.training import checkpoint
 from piicrf.training.adapters import add_adapters
 from piicrf.training.casing import Forms, add_case_offsets, with_case
+from piicrf.training.hardening import harden
+from piicrf.training.pruning import prune
 from piicrf.training.settings import Settings
 
 # The classes of a CoNLL-style NER model that know something of our types.
@@ -45,6 +47,8 @@ def load_starting_point(settings: Settings) -> StartingPoint:
         start = StartingPoint(trained.encoder, vocabulary, trained)
     else:
         start = _load_encoder(settings.encoder)
+        if 0 < settings.vocabulary_size < start.vocabulary.tokenizer.get_vocab_size():
+            start = _pruned(start, settings.vocabulary_size)
     if settings.add_case and (cased := with_case(start.vocabulary)):
         return replace(start, vocabulary=cased, forms=Forms.of(cased))
     return start
@@ -73,6 +77,14 @@ def _load_encoder(name: str) -> StartingPoint:
     return StartingPoint(loaded.base_model, vocabulary, ner_head=_class_rows(loaded) if is_ner else {})
 
 
+def _pruned(start: StartingPoint, size: int) -> StartingPoint:
+    vocabulary, rows = prune(start.vocabulary, size)
+    table = start.encoder.get_input_embeddings().weight.detach()[rows]
+    start.encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(table))
+    start.encoder.config.vocab_size = len(rows)
+    return replace(start, vocabulary=vocabulary)
+
+
 def _ner_class(tag: str) -> str:
     return tag.rpartition("-")[2]
 
@@ -87,8 +99,8 @@ def _class_rows(ner: PreTrainedModel) -> dict[str, torch.Tensor]:
 def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) -> PiiCrfModel:
     """`types` begin with the starting point's own."""
     encoder_config = _encoder_config(start, settings)
-    config = PiiCrfConfig(encoder_config, types, settings.crf, settings.token_loss_weight, settings.coref_loss_weight)
-    model = PiiCrfModel(config)
+    weights_of_losses = {name: value for name, value in vars(settings).items() if name.endswith("_loss_weight")}
+    model = PiiCrfModel(PiiCrfConfig(encoder_config, types, settings.crf, **weights_of_losses))
     weights = start.encoder.state_dict(keep_vars=True)
     if start.forms:
         table = start.encoder.get_input_embeddings().weight

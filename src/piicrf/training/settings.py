@@ -11,7 +11,7 @@ from piicrf.flags import check_settings, setting
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are the `default` preset. Each field but `trainer` is also a flag."""
+    """The defaults are the `distilbert` preset, which suits any encoder. Each field but `trainer` is a flag."""
 
     encoder: str = setting("dslim/distilbert-NER", "a BERT-family encoder, by hub name or folder")
     from_checkpoint: str = setting("", "continue from this piicrf checkpoint, in place of an encoder")
@@ -43,6 +43,9 @@ class Settings:
     layers: int = setting(0, "keep only this many of the encoder's lower layers; 0 keeps all")
     add_case: bool = setting(False, "if the encoder is uncased, teach it letter case")
     library_prose: float = setting(1.0, "multiplies the generator's share of real prose, from Python's library")
+    multilingual: bool = setting(False, "generate text in all fifteen languages, for an encoder that knows them")
+    vocabulary_size: int = setting(0, "prune a Unigram vocabulary to this many pieces; 0 keeps all")
+    public_loss_weight: float = setting(0.0, "of the loss that tells public mentions from private ones")
 
     def updated(self, changes: dict[str, Any]) -> "Settings":
         """A copy with checked changes. The `trainer` tables are merged; other values are replaced."""
@@ -64,7 +67,21 @@ class Settings:
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "default": {
+        "encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "layers": 6,
+        "vocabulary_size": 80_000,
+        "multilingual": True,
+        "tokens": 2_400_000,
+        "library_prose": 2.0,
+        "batch_tokens": 768,
+        "validation_texts": 1200,
+        "adapter_rank": 0,
+        "frozen_layers": 0,
+        "learning_rate": 2e-4,
+        "public_loss_weight": 0.5,
+    },
+    "distilbert": {},
     "quick": {
         "tokens": 50_000,
         "batch_tokens": 256,
@@ -90,6 +107,9 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+_INHERITED = ("multilingual", "public_loss_weight")
+
+
 def read_settings_file(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -101,3 +121,14 @@ def preset(name: Any) -> Settings:
     if not isinstance(name, str) or name not in PRESETS:
         raise PiicrfError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
     return Settings().updated(PRESETS[name])
+
+
+def implied_settings(changes: dict[str, Any]) -> Settings:
+    """What `changes` apply to when no preset is named. The default preset's settings suit only its own encoder."""
+    if folder := changes.get("from_checkpoint"):
+        # A continued run goes on teaching what the checkpoint has learned, or the model would forget it.
+        saved = Path(str(folder)) / "settings.toml"
+        earlier = read_settings_file(saved) if saved.is_file() else {}
+        return Settings().updated({key: earlier[key] for key in _INHERITED if key in earlier})
+    default = preset("default")
+    return default if changes.get("encoder", default.encoder) == default.encoder else Settings()
