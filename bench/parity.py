@@ -85,7 +85,7 @@ def compare_tokens(arguments: argparse.Namespace) -> bool:
             command = ["go", "test", "-count=1", "-run", "^TestTokensGolden$", "."]
             if subprocess.run(command, cwd=ROOT / "go", env=environment).returncode:
                 return False
-    print(f"{len(texts):,} random texts have the same tokens, cased and uncased, plain and hardened")
+    print(f"{len(texts):,} random texts have the same tokens, in WordPiece and Unigram")
     return True
 
 

@@ -27,7 +27,7 @@ from piicrf.inference.selection import Selection, select
 from piicrf.spans import Entity
 from piicrf.tags import tag_names, token_spans
 from piicrf.tokens import Windowing, load_tokenizer
-from piicrf.training.hardening import harden
+from piicrf.training.hardening import LINE_MARK, WORD_START, harden
 
 DETECTION_GOLDEN = "detection.json"
 HARD_TEXTS = (
@@ -44,19 +44,29 @@ HARD_TEXTS = (
     "\u0660\u0661\u06f2\u0969 O\u2019Neil \uff21\uff20\uff42\uff0e\uff43 1\u22122 $5+^`|~ \u00bf\u00a7\u20ac",
     "\u2e43a\u2e4fb \u0898c\u1ac0d\u0890e \ua7c0\u1c90\U00010d50 \U00011938 \u166d\u1885",  # new, or reclassified
     "\u0645\u064f\u062d\u0645\u062f \u05e9\u05c1\u05b8\u05dc \u0930\u093e\u091c\u0947\u0936 \u0e19\u0e49\u0e33",
+    "\u738b\u79c0\u82f1\uff0c\u96fb\u8a710312 \u3055\u3093\u30fbAnn\ub2d8 (3\u00ba\u2026) a\u2581b \u00b6\n\n<s>",
     f"key={'Zq7' * 84} and {'x' * 100} {'y' * 101} {'e' * 99}\u00e9\u0301\uac01z",
 )
 
 
 def tokens_golden(texts: Sequence[str]) -> Json:
-    """The texts under a cased and an uncased tokenizer, each plain and hardened."""
+    """The texts under a cased and an uncased WordPiece tokenizer, each plain and hardened, and a Unigram one."""
+    plain = [_revealing_tokenizer(texts, lowercase) for lowercase in (False, True)]
     groups = []
-    for lowercase in (False, True):
-        plain = _revealing_tokenizer(texts, lowercase)
-        for spec in (plain, harden(plain)):
-            tokenizer = load_tokenizer(spec)
-            groups.append({"tokenizer": json.loads(spec), "cases": [tokens_case(tokenizer, text) for text in texts]})
+    for spec in (*plain, *map(harden, [*plain, _revealing_unigram(texts)])):
+        tokenizer = load_tokenizer(spec)
+        groups.append({"tokenizer": json.loads(spec), "cases": [tokens_case(tokenizer, text) for text in texts]})
     return {"groups": groups}
+
+
+def _revealing_unigram(texts: Sequence[str]) -> str:
+    """Pieces of the texts themselves. Few scores make many ties, and the missing pieces make unknown tokens."""
+    rng = random.Random(3)
+    marked = [WORD_START + text.replace(" ", WORD_START) for text in texts]
+    parts = {text[at : at + size] for text in marked for size in (1, 2, 3) for at in range(len(text))}
+    kept = [part for part in sorted(parts | {LINE_MARK}) if rng.random() < (0.9 if len(part) == 1 else 0.4)]
+    pieces = [(piece, -2.1 * (1 + int(rng.random() * 3))) for piece in kept]
+    return str(Tokenizer(models.Unigram([("<unk>", 0.0), *pieces], unk_id=0)).to_str())
 
 
 def _revealing_tokenizer(texts: Sequence[str], lowercase: bool) -> str:

@@ -3,12 +3,14 @@
 `python tests/tiny.py DIR` writes one; tests/fixtures/README.md shows how the fixtures were trained on it.
 """
 
+import math
 import string
 import sys
+from collections import Counter
 from itertools import islice
 
-from tokenizers import BertWordPieceTokenizer
-from transformers import AutoConfig, AutoModel, BertTokenizer, set_seed
+from tokenizers import BertWordPieceTokenizer, Tokenizer, models, pre_tokenizers
+from transformers import AutoConfig, AutoModel, BertTokenizer, PreTrainedTokenizerFast, set_seed
 
 from piicrf.synth import generate
 
@@ -34,6 +36,22 @@ def write_encoder(folder, family="distilbert", texts=3000, lowercase=False):
     AutoModel.from_config(AutoConfig.for_model(family, vocab_size=len(tokenizer), **SIZES[family])).save_pretrained(
         folder
     )
+
+
+def write_unigram_encoder(folder, texts=300):
+    """A BERT with XLM-R's kind of tokenizer, as the default encoder is. Its pieces are the commonest parts of words."""
+    words = [f"▁{word}" for example in islice(generate(), texts) for word in example.text.split()]
+    parts = Counter(word[at : at + size] for word in words for size in (2, 3, 4) for at in range(len(word) - size + 1))
+    counts = Counter("".join(words) + string.printable.strip() + "¶") + Counter(dict(parts.most_common(1500)))
+    special = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
+    pieces = [(token, 0.0) for token in special.values()]
+    pieces += [(piece, math.log(count / counts.total())) for piece, count in counts.most_common()]
+    tokenizer = Tokenizer(models.Unigram([*pieces, ("<mask>", 0.0)], unk_id=3))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, mask_token="<mask>", **special).save_pretrained(folder)
+    set_seed(0)
+    config = AutoConfig.for_model("bert", vocab_size=len(pieces) + 1, **SIZES["bert"])
+    AutoModel.from_config(config).save_pretrained(folder)
 
 
 if __name__ == "__main__":

@@ -95,15 +95,17 @@ def tokenize(tokenizer: Tokenizer, text: str) -> Tokens:
     # JSON can carry a lone surrogate, which the tokenizer refuses.
     encoding = tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
     offsets, words = encoding.offsets, encoding.word_ids
+    same_word = [index > 0 and word == words[index - 1] for index, word in enumerate(words)]
+    ends = [-1, *(end for _, end in offsets)]  # of the token before
+    if isinstance(tokenizer.model, models.Unigram):
+        # In unspaced scripts a whole phrase is one word, so a span may start at any piece with a place of its own.
+        same_word = [
+            start < end or (same and not _UNSPACED.match(text, start))
+            for same, (start, _), end in zip(same_word, offsets, ends, strict=False)
+        ]
     continues = [
-        index > 0 and (words[index] == words[index - 1] or _joined(text, offsets[index - 1][1], start))
-        for index, (start, _) in enumerate(offsets)
+        same or _joined(text, end, start) for same, (start, _), end in zip(same_word, offsets, ends, strict=False)
     ]
-    if isinstance(tokenizer.model, models.Unigram) and _UNSPACED.search(text):
-        # There a whole phrase is one word to the tokenizer, so a span may start at any piece with a place of its own.
-        for index, (start, _) in enumerate(offsets):
-            if continues[index] and start >= offsets[index - 1][1] and _UNSPACED.match(text, start):
-                continues[index] = False
     return Tokens(encoding.ids, offsets, continues)
 
 

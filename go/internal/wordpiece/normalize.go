@@ -15,9 +15,9 @@ type char struct {
 	start, end int
 }
 
-// normalizer is a map of single runes followed by Hugging Face's BertNormalizer.
+// normalizer is a replacement of single runes followed by Hugging Face's BertNormalizer.
 type normalizer struct {
-	replace                                    map[rune]rune
+	replace                                    map[rune][]rune
 	clean, padChinese, stripAccents, lowercase bool
 }
 
@@ -36,19 +36,27 @@ func (n *normalizer) each(text string, emit func(char)) {
 		r, width := utf8.DecodeRuneInString(text[start:])
 		end = start + width
 		if replacement, ok := n.replace[r]; ok {
-			r = replacement
+			for _, r := range replacement {
+				n.tidy(char{r, start, end}, next)
+			}
+		} else {
+			n.tidy(char{r, start, end}, next)
 		}
-		switch {
-		case n.clean && controls.has(r):
-		case n.clean && unicode.IsSpace(r):
-			next(char{' ', start, end})
-		case n.padChinese && chinese.has(r):
-			next(char{' ', start, end})
-			next(char{r, start, end})
-			next(char{' ', start, end})
-		default:
-			next(char{r, start, end})
-		}
+	}
+}
+
+func (n *normalizer) tidy(c char, next func(char)) {
+	space := char{' ', c.start, c.end}
+	switch {
+	case n.clean && controls.has(c.r):
+	case n.clean && unicode.IsSpace(c.r):
+		next(space)
+	case n.padChinese && chinese.has(c.r):
+		next(space)
+		next(c)
+		next(space)
+	default:
+		next(c)
 	}
 }
 

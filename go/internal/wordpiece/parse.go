@@ -8,6 +8,9 @@ import (
 	"unicode/utf8"
 )
 
+// maxReplacement bounds how much longer normalizing makes a text.
+const maxReplacement = 8
+
 type tokenizerFile struct {
 	Truncation, Padding any
 	AddedTokens         []struct {
@@ -16,13 +19,17 @@ type tokenizerFile struct {
 	} `json:"added_tokens"`
 	Normalizer   step
 	PreTokenizer step `json:"pre_tokenizer"`
-	Model        struct {
-		Type      string
-		Unknown   string `json:"unk_token"`
-		Prefix    string `json:"continuing_subword_prefix"`
-		WordLimit int    `json:"max_input_chars_per_word"`
-		Vocab     json.RawMessage
-	}
+	Model        modelFile
+}
+
+type modelFile struct {
+	Type         string
+	Vocab        json.RawMessage
+	Unknown      string `json:"unk_token"`
+	Prefix       string `json:"continuing_subword_prefix"`
+	WordLimit    int    `json:"max_input_chars_per_word"`
+	UnknownID    *int32 `json:"unk_id"`
+	ByteFallback bool   `json:"byte_fallback"`
 }
 
 // step is a normalizer or a pre-tokenizer, with the fields of every supported type.
@@ -30,6 +37,9 @@ type step struct {
 	Type                       string
 	Normalizers, Pretokenizers []step
 	Pattern                    struct{ String, Regex string }
+	Replacement                string
+	PrependScheme              string `json:"prepend_scheme"`
+	Split                      *bool
 	Content, Behavior          string
 	Invert, Lowercase          bool
 	CleanText                  bool  `json:"clean_text"`
@@ -55,10 +65,6 @@ func Parse(data []byte) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	model := file.Model
-	if model.Type != "WordPiece" {
-		return nil, fmt.Errorf("the tokenizer model %q is not supported: train on an encoder with WordPiece", model.Type)
-	}
 	if file.Truncation != nil || file.Padding != nil {
 		return nil, errors.New("truncation and padding must be null")
 	}
@@ -67,27 +73,22 @@ func Parse(data []byte) (*Tokenizer, error) {
 			return nil, fmt.Errorf("the added token %q is not supported: only special tokens may be added", token.Content)
 		}
 	}
-	t := &Tokenizer{prefix: model.Prefix, wordLimit: model.WordLimit}
-	if err := json.Unmarshal(model.Vocab, &t.vocabulary); err != nil {
-		return nil, fmt.Errorf("vocab: %w", err)
+	t := new(Tokenizer)
+	switch file.Model.Type {
+	case "WordPiece":
+		t.model, err = parseWordPiece(file.Model)
+	case "Unigram":
+		t.model, err = parseUnigram(file.Model)
+	default:
+		err = fmt.Errorf("the tokenizer model %q is not supported: train on an encoder with WordPiece or Unigram", file.Model.Type)
 	}
-	for piece, id := range t.vocabulary {
-		if id < 0 {
-			return nil, fmt.Errorf("vocab: the id %d is negative", id)
-		}
-		t.longest = max(t.longest, len(piece))
-	}
-	var known bool
-	if t.unknown, known = t.vocabulary[model.Unknown]; !known {
-		return nil, fmt.Errorf("vocab lacks the unknown token %q", model.Unknown)
-	}
-	if t.wordLimit < 1 {
-		return nil, errors.New("max_input_chars_per_word must be positive")
+	if err != nil {
+		return nil, err
 	}
 	if t.normalizer, err = parseNormalizer(file.Normalizer.flatten()); err != nil {
 		return nil, err
 	}
-	if t.splits, err = parseSplits(file.PreTokenizer.flatten()); err != nil {
+	if t.preTokenizer, err = parsePreTokenizer(file.PreTokenizer.flatten()); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -101,19 +102,25 @@ func parseNormalizer(steps []step) (normalizer, error) {
 	if bert.Type != "BertNormalizer" {
 		return normalizer{}, fmt.Errorf("the normalizer %q is not supported: the last must be BertNormalizer", bert.Type)
 	}
-	replace := make(map[rune]rune, len(rules))
+	replace := make(map[rune][]rune, len(rules))
 	// Backwards, so that a rule's result has already been through the rules that follow it.
 	for _, rule := range slices.Backward(rules) {
-		if rule.Type != "Replace" || utf8.RuneCountInString(rule.Pattern.String) != 1 ||
-			utf8.RuneCountInString(rule.Content) != 1 {
+		if rule.Type != "Replace" || utf8.RuneCountInString(rule.Pattern.String) != 1 || rule.Content == "" {
 			return normalizer{}, fmt.Errorf("the normalizer %q is not supported: "+
-				"only Replace of one character by one may precede BertNormalizer", rule.Type)
+				"only Replace of one character may precede BertNormalizer", rule.Type)
 		}
-		from, to := []rune(rule.Pattern.String)[0], []rune(rule.Content)[0]
-		if later, ok := replace[to]; ok {
-			to = later
+		var to []rune
+		for _, r := range rule.Content {
+			if later, ok := replace[r]; ok {
+				to = append(to, later...)
+			} else {
+				to = append(to, r)
+			}
 		}
-		replace[from] = to
+		if len(to) > maxReplacement {
+			return normalizer{}, fmt.Errorf("a Replace rule may give at most %d characters for one", maxReplacement)
+		}
+		replace[[]rune(rule.Pattern.String)[0]] = to
 	}
 	strip := bert.Lowercase
 	if bert.StripAccents != nil {
@@ -122,24 +129,33 @@ func parseNormalizer(steps []step) (normalizer, error) {
 	return normalizer{replace, bert.CleanText, bert.HandleChineseChars, strip, bert.Lowercase}, nil
 }
 
-func parseSplits(steps []step) ([]splitRule, error) {
-	if len(steps) == 0 {
-		return nil, errors.New("the pre-tokenizer is empty: it must start with BertPreTokenizer")
+func parsePreTokenizer(steps []step) (p preTokenizer, err error) {
+	switch {
+	case len(steps) == 0:
+		return p, errors.New("the pre-tokenizer is empty: it must start with BertPreTokenizer")
+	case steps[0].Type == "BertPreTokenizer":
+		steps = steps[1:]
+	case len(steps) > 1 && steps[0].Type == "WhitespaceSplit" && steps[1].onlyMarksWords():
+		p.wordStart, steps = []rune(steps[1].Replacement)[0], steps[2:]
+	default:
+		return p, fmt.Errorf("the pre-tokenizer %q is not supported: start with BertPreTokenizer, "+
+			"or with WhitespaceSplit and a Metaspace that always prepends and does not split", steps[0].Type)
 	}
-	if first := steps[0].Type; first != "BertPreTokenizer" {
-		return nil, fmt.Errorf("the pre-tokenizer %q is not supported: the first must be BertPreTokenizer", first)
-	}
-	var rules []splitRule
-	for _, split := range steps[1:] {
+	for _, split := range steps {
 		if split.Type != "Split" || split.Behavior != "Isolated" || split.Invert {
-			return nil, fmt.Errorf("the pre-tokenizer %q is not supported: "+
-				"only Split (Isolated, not inverted) may follow BertPreTokenizer", split.Type)
+			return p, fmt.Errorf("the pre-tokenizer %q is not supported: "+
+				"only Split (Isolated, not inverted) may follow the first steps", split.Type)
 		}
-		rule, err := parseSplitRule(split.Pattern.Regex)
+		rule, err := parseSplitRule(split.Pattern.Regex, p.wordStart)
 		if err != nil {
-			return nil, err
+			return p, err
 		}
-		rules = append(rules, rule)
+		p.splits = append(p.splits, rule)
 	}
-	return rules, nil
+	return p, nil
+}
+
+func (s step) onlyMarksWords() bool {
+	return s.Type == "Metaspace" && s.PrependScheme == "always" && s.Split != nil && !*s.Split &&
+		utf8.RuneCountInString(s.Replacement) == 1 && s.Replacement != "\x00"
 }

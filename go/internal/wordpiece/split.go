@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 	"unicode"
 )
 
@@ -12,12 +13,20 @@ import (
 type splitRule struct {
 	set   runeSet
 	limit int
+	lead  rune // if not 0, a match takes it in where it stands just before
 }
 
 // portablePattern admits only patterns that mean the same here and in the tokenizers library's regular expressions.
 var portablePattern = regexp.MustCompile(`^(\.|\[([^\\\[\]&]|\\x\{[0-9A-Fa-f]+\})+\])(\+|\{1,[1-9][0-9]*\})?$`)
 
-func parseSplitRule(pattern string) (splitRule, error) {
+func parseSplitRule(pattern string, wordStart rune) (splitRule, error) {
+	if rest, ok := strings.CutPrefix(pattern, regexp.QuoteMeta(string(wordStart))+"?"); ok && wordStart != 0 {
+		rule, err := parseSplitRule(rest, 0)
+		if rule.lead = wordStart; err == nil && rule.set.has(wordStart) {
+			err = fmt.Errorf("the Split pattern %q is not supported: its class holds the mark of a word's start", pattern)
+		}
+		return rule, err
+	}
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil || !portablePattern.MatchString(pattern) {
 		return splitRule{}, fmt.Errorf("the Split pattern %q is not supported: "+
@@ -47,10 +56,24 @@ func parseSplitRule(pattern string) (splitRule, error) {
 
 // firstPart returns the length of the match that opens the word, or else of all that comes before the first match.
 func (s splitRule) firstPart(word []char) int {
-	matching := s.set.has(word[0].r)
-	length := 1
-	for length < len(word) && s.set.has(word[length].r) == matching && (!matching || length < s.limit) {
+	lead := s.leadAt(word, 0)
+	length := lead + 1
+	if s.set.has(word[lead].r) {
+		for length < len(word) && s.set.has(word[length].r) && length-lead < s.limit {
+			length++
+		}
+		return length
+	}
+	for length < len(word) && !s.set.has(word[length+s.leadAt(word, length)].r) {
 		length++
 	}
 	return length
+}
+
+// leadAt is 1 if a match opens with its lead at this position, and else 0.
+func (s splitRule) leadAt(word []char, at int) int {
+	if s.lead != 0 && word[at].r == s.lead && at+1 < len(word) && s.set.has(word[at+1].r) {
+		return 1
+	}
+	return 0
 }

@@ -23,6 +23,8 @@ _REPLACEMENTS = {
 }
 # A Unigram vocabulary is learned on NFKC text. These are the common characters that it therefore lacks.
 _COMPATIBLE = "ª²³µº…№™℃\u0e33\u095b\u095c\u095d\u095e\ufb01\ufb02"
+# A word that touches one of these, as in JSON or CSV, should get the pieces that it has after a space.
+_OPENERS = '"([<>,;|=*«„“'
 
 # WordPiece turns a whole word into one [UNK] if an emoji touches it, or if it has over 100 characters.
 _EMOJI = r"[\x{2190}-\x{2BFF}\x{FE00}-\x{FE0F}\x{1F000}-\x{1FAFF}]"
@@ -53,6 +55,7 @@ def harden(tokenizer_json: str) -> str:
 def _unigram_stages() -> dict[str, Any]:
     """SentencePiece cuts words only at spaces, so a value could not be parted from the comma or the kana beside it."""
     compatible = {character: unicodedata.normalize("NFKC", character) for character in _COMPATIBLE}
+    spaced = {mark: f"{mark} " for mark in _OPENERS}
     cleaner = {
         "type": "BertNormalizer",
         "clean_text": True,
@@ -65,7 +68,7 @@ def _unigram_stages() -> dict[str, Any]:
         {"type": "Metaspace", "replacement": WORD_START, "prepend_scheme": "always", "split": False},
         *map(_split, (f"{WORD_START}?{_MARK}", f"{WORD_START}?{_UNSPACED}", _LONGEST_WORD)),
     ]
-    return _stages(_REPLACEMENTS | compatible | {WORD_START: "_"}, cleaner, splits)
+    return _stages(_REPLACEMENTS | compatible | spaced | {WORD_START: "_"}, cleaner, splits)
 
 
 def _stages(replacements: dict[str, str], normalizer: dict[str, Any], splits: list[Any]) -> dict[str, Any]:
