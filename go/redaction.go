@@ -2,6 +2,8 @@ package piicrf
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -22,29 +24,25 @@ type Redaction struct {
 // Redact replaces each entity by a placeholder, the same for the same value. [Restore] undoes it exactly:
 // a number whose placeholder is already in the text is skipped.
 func (d *Detector) Redact(ctx context.Context, text string, options ...Option) (Redaction, error) {
-	redactions, err := d.RedactAll(ctx, []string{text}, options...)
+	entities, err := d.Detect(ctx, text, options...)
 	if err != nil {
 		return Redaction{}, err
 	}
-	return redactions[0], nil
+	return newRedactor(text).redact(text, entities), nil
 }
 
-// RedactAll redacts texts that belong together, such as the messages of a chat. Each is searched alone,
-// but they share one numbering and one Mapping.
+// RedactAll redacts texts that belong together. They share one numbering and one Mapping, and a value found in
+// one is masked in all. A later text can therefore change an earlier one, which it cannot in a [Conversation].
 func (d *Detector) RedactAll(ctx context.Context, texts []string, options ...Option) ([]Redaction, error) {
-	redactor := newRedactor(texts...)
-	redactions := make([]Redaction, len(texts))
-	for at, text := range texts {
-		entities, err := d.Detect(ctx, text, options...)
-		if err != nil {
-			return nil, err
-		}
-		redactions[at] = redactor.redact(text, entities)
+	conversation, err := d.NewConversation(ConversationConfig{Options: options})
+	if err != nil {
+		return nil, err
 	}
-	return redactions, nil
+	return conversation.Redact(ctx, texts...)
 }
 
-// Restore puts the values back, in a redacted text or in an answer to it.
+// Restore puts the values back, in a redacted text or in an answer to it. It takes only exact placeholders;
+// a [Restorer] also takes those that a model has altered, and works on streams.
 func Restore(text string, mapping map[string]string) string {
 	return bracketed.ReplaceAllStringFunc(text, func(placeholder string) string {
 		if value, ok := mapping[placeholder]; ok {
@@ -54,32 +52,96 @@ func Restore(text string, mapping map[string]string) string {
 	})
 }
 
+// redactor hands out placeholders. A placeholder's name is the part between its brackets.
 type redactor struct {
-	taken                 map[string]bool
+	key                   []byte          // nil: placeholders are numbered
+	taken                 map[string]bool // names that the texts use themselves
 	numbers               map[string]int
 	placeholders, mapping map[string]string // each the inverse of the other
 }
 
 func newRedactor(texts ...string) *redactor {
-	var taken []string
+	r := &redactor{nil, map[string]bool{}, map[string]int{}, map[string]string{}, map[string]string{}}
 	for _, text := range texts {
-		taken = append(taken, bracketed.FindAllString(text, -1)...)
+		r.reserveLiterals(text)
 	}
-	return &redactor{setOf(taken), map[string]int{}, map[string]string{}, map[string]string{}}
+	return r
+}
+
+// reserveLiterals keeps what the text has in brackets from becoming a placeholder. Where an earlier turn has that
+// placeholder already, it is too late, so the literal is returned, to be masked like a value.
+func (r *redactor) reserveLiterals(text string) (clashes []Entity) {
+	for _, place := range bracketed.FindAllStringIndex(text, -1) {
+		literal := text[place[0]:place[1]]
+		r.taken[literal[1:len(literal)-1]] = true
+		if _, inUse := r.mapping[literal]; inUse {
+			clashes = append(clashes, Entity{Text: literal, Label: literalLabel, Start: place[0], End: place[1], Confidence: 1})
+		}
+	}
+	return clashes
+}
+
+// reserveWords keeps a word such as EMAIL_1 from being read as a placeholder that has lost its brackets.
+// If that placeholder is in use already, the mapping gives the word as its own value.
+func (r *redactor) reserveWords(text string) {
+	if strings.Contains(text, `\_`) {
+		r.reserveWordsAsWritten(strings.ReplaceAll(text, `\_`, "_"))
+	}
+	r.reserveWordsAsWritten(text)
+}
+
+func (r *redactor) reserveWordsAsWritten(text string) {
+	for start := strings.IndexByte(text, '_'); start >= 0; start = strings.IndexByte(text, '_') {
+		end := start
+		for start > 0 && isNameByte(text[start-1]) {
+			start--
+		}
+		for end < len(text) && isNameByte(text[end]) {
+			end++
+		}
+		if word := text[start:end]; strings.HasSuffix(strings.TrimRight(word, "0123456789abcdef"), "_") {
+			r.taken[word] = true
+			if _, inUse := r.mapping["["+word+"]"]; inUse {
+				r.mapping[word] = word
+			}
+		}
+		text = text[end:]
+	}
+}
+
+func isNameByte(b byte) bool {
+	return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+}
+
+func (r *redactor) placeholder(entity Entity) string {
+	for attempt := 0; r.placeholders[entity.Text] == ""; attempt++ {
+		name := r.nextName(entity, attempt)
+		if _, inUse := r.mapping["["+name+"]"]; !inUse && !r.taken[name] {
+			r.placeholders[entity.Text], r.mapping["["+name+"]"] = "["+name+"]", entity.Text
+		}
+	}
+	return r.placeholders[entity.Text]
+}
+
+func (r *redactor) nextName(entity Entity, attempt int) string {
+	if r.key == nil {
+		r.numbers[entity.Label]++
+		return fmt.Sprintf("%s_%d", entity.Label, r.numbers[entity.Label])
+	}
+	mac := hmac.New(sha256.New, r.key)
+	fmt.Fprintf(mac, "%d:%s", attempt, entity.Text)
+	return fmt.Sprintf("%s_%x", entity.Label, mac.Sum(nil)[:4])
 }
 
 func (r *redactor) redact(text string, entities []Entity) Redaction {
+	if len(entities) == 0 {
+		return Redaction{text, r.mapping, entities}
+	}
 	var redacted strings.Builder
 	position := 0
 	for _, entity := range entities {
-		for r.placeholders[entity.Text] == "" {
-			r.numbers[entity.Label]++
-			if placeholder := fmt.Sprintf("[%s_%d]", entity.Label, r.numbers[entity.Label]); !r.taken[placeholder] {
-				r.placeholders[entity.Text], r.mapping[placeholder] = placeholder, entity.Text
-			}
-		}
 		redacted.WriteString(text[position:entity.Start])
-		redacted.WriteString(r.placeholders[entity.Text])
+		redacted.WriteString(r.placeholder(entity))
 		position = entity.End
 	}
 	redacted.WriteString(text[position:])

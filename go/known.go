@@ -1,0 +1,165 @@
+package piicrf
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// longMatch, in runs, is how much of a value must match for a text to be masked even if it then differs, as a key
+// that was cut short does. The search goes on after such a match, which keeps it linear for values of any length.
+const longMatch = 64
+
+// knownValues holds a conversation's values run by run, as a tree, and finds them in other texts.
+type knownValues struct {
+	children   map[knownEdge]*knownNode // a nil parent is the root
+	firstBytes [256]bool
+}
+
+type knownEdge struct {
+	parent *knownNode
+	run    string
+}
+
+type knownNode struct {
+	first *Entity // the first finding of a value that begins so
+	value *Entity // the first finding of the value that ends here
+	short bool    // the value is a number of up to three digits
+}
+
+func newKnownValues() *knownValues { return &knownValues{children: map[knownEdge]*knownNode{}} }
+
+func (k *knownValues) add(entities []Entity) {
+	for _, entity := range entities {
+		// One character says nothing about the same character elsewhere.
+		if _, width := utf8.DecodeRuneInString(entity.Text); width == len(entity.Text) || entity.Label == literalLabel {
+			continue
+		}
+		k.firstBytes[entity.Text[0]] = true
+		var node *knownNode
+		for start, end := 0, 0; start < len(entity.Text); start = end {
+			end = runEnd(entity.Text, start)
+			edge := knownEdge{node, entity.Text[start:end]}
+			if node = k.children[edge]; node == nil {
+				node = &knownNode{first: &entity}
+				k.children[edge] = node
+			}
+		}
+		if node.value == nil {
+			node.value, node.short = &entity, len(entity.Text) <= 3 && strings.Trim(entity.Text, "0123456789") == ""
+		}
+	}
+}
+
+// spread learns a turn's values, and returns each text's entities with the known values in it. They may overlap.
+func (k *knownValues) spread(texts []string, found [][]Entity, answer bool) [][]Entity {
+	spans, rests := make([][]Entity, len(texts)), slices.Clone(texts)
+	for at, text := range texts {
+		if answer {
+			spans[at], rests[at] = tile(text, k.find(text, true))
+		}
+		spans[at] = append(spans[at], notBlank(found[at], rests[at])...)
+	}
+	for _, entities := range spans {
+		k.add(entities)
+	}
+	for at, text := range texts {
+		spans[at] = append(spans[at], notBlank(k.find(text, answer), rests[at])...)
+	}
+	return spans
+}
+
+// tile chooses matches that do not overlap, from the left, and returns the text with spaces in their place.
+func tile(text string, matches []Entity) (tiles []Entity, rest string) {
+	var blanked strings.Builder
+	for _, match := range matches {
+		if match.Start >= blanked.Len() {
+			tiles = append(tiles, match)
+			blanked.WriteString(text[blanked.Len():match.Start])
+			blanked.WriteString(strings.Repeat(" ", len(match.Text)))
+		}
+	}
+	return tiles, blanked.String() + text[blanked.Len():]
+}
+
+func notBlank(entities []Entity, rest string) []Entity {
+	return slices.DeleteFunc(slices.Clone(entities), func(e Entity) bool {
+		return strings.Trim(rest[e.Start:e.End], " \t\r\n") == ""
+	})
+}
+
+// find returns the longest known value at each place, in order.
+func (k *knownValues) find(text string, answer bool) (matches []Entity) {
+	if len(k.children) == 0 {
+		return nil
+	}
+	for start := 0; start < len(text); {
+		next := runEnd(text, start)
+		if k.firstBytes[text[start]] {
+			if value, end, long := k.longest(text, start, answer); value != nil {
+				match := *value
+				match.Text, match.Start, match.End = text[start:end], start, end
+				matches = append(matches, match)
+				if long {
+					next = end
+				}
+			}
+		}
+		start = next
+	}
+	return matches
+}
+
+// longest takes whole words, and no short numbers. A model may have written a placeholder anywhere, so in an
+// answer it also takes short numbers as whole words, and other values as whole runs or before a final s.
+func (k *knownValues) longest(text string, start int, answer bool) (value *Entity, end int, long bool) {
+	var node *knownNode
+	for runs, from := 1, start; from < len(text); runs++ {
+		to := runEnd(text, from)
+		if answer && text[to-1] == 's' {
+			if stem := k.children[knownEdge{node, text[from : to-1]}]; stem != nil && stem.value != nil && to-1-start > 2 {
+				value, end = stem.value, to-1
+			}
+		}
+		if node = k.children[knownEdge{node, text[from:to]}]; node == nil {
+			break
+		}
+		if runs >= longMatch {
+			value, end, long = node.first, to, true
+		}
+		if node.value != nil {
+			whole := !insideWord(text, start) && !insideWord(text, to)
+			if long || whole && (answer || !node.short) || answer && !node.short {
+				value, end = node.value, to
+			}
+		}
+		from = to
+	}
+	return value, end, long
+}
+
+func insideWord(text string, at int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at:])
+	return isWordRune(before) && isWordRune(after)
+}
+
+// runEnd returns the end of the run that begins at start: ASCII digits, letters, or any other single character.
+func runEnd(text string, start int) int {
+	const other, digit, letter = 0, 1, 2
+	first := other
+	for offset, r := range text[start:] {
+		kind := other
+		if '0' <= r && r <= '9' {
+			kind = digit
+		} else if 'a' <= r && r <= 'z' || r != '_' && isWordRune(r) {
+			kind = letter
+		}
+		if offset == 0 {
+			first = kind
+		} else if first == other || kind != first {
+			return start + offset
+		}
+	}
+	return len(text)
+}
