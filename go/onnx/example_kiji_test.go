@@ -52,7 +52,7 @@ func (a *adapter) Detect(ctx context.Context, input DetectorInput) (DetectorOutp
 	return output, err
 }
 
-// An adapter to the Kiji proxy's detector interface.
+// An adapter to the Kiji proxy's detector interface. Kiji has no plug-ins, so this goes into a copy of its source.
 func Example_kiji() {
 	ctx := context.Background()
 	opened, err := onnx.Open(ctx, "../testdata/bundle", onnx.Config{})
@@ -63,7 +63,7 @@ func Example_kiji() {
 	defer detector.Close()
 
 	detector.SetEntityConfidenceThreshold(0.25)
-	output, err := detector.Detect(ctx, DetectorInput{Text: "My name is Marta Okonkwo."})
+	output, err := detector.Detect(ctx, DetectorInput{Text: "Write to marta@example.org today."})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -44,7 +44,7 @@ func TestExamples(t *testing.T) {
 	Example_kiji()
 	os.Stdout = stdout
 	printed := string(testbed.Read(t, "", output.Name()))
-	for _, want := range []string{"[EMAIL_1]", "\nWrite to marta@example.org today.\n", "piicrf: [{Text:"} {
+	for _, want := range []string{"[EMAIL_1]", "\nWrite to marta@example.org today.\n", "piicrf: [{Text:marta@example.org Label:EMAIL StartPos:9 EndPos:26 "} {
 		if !strings.Contains(printed, want) {
 			t.Errorf("%q is missing from %q", want, printed)
 		}

@@ -3,7 +3,6 @@ package onnx
 import (
 	"errors"
 	"os"
-	"sync"
 )
 
 var errChanged = errors.New("the file changed while it was loading; try again")
@@ -34,20 +33,4 @@ func (f modelFile) load(tags, threads int, spin bool) (*session, error) {
 		return nil, errors.Join(errChanged, loaded.close())
 	}
 	return loaded, err
-}
-
-var users = struct {
-	sync.Mutex
-	byPath map[string]int
-}{byPath: map[string]int{}}
-
-// addUsers returns how many open models have this path. There are two during a reload.
-func (f modelFile) addUsers(count int) int {
-	users.Lock()
-	defer users.Unlock()
-	count += users.byPath[f.path]
-	if users.byPath[f.path] = count; count == 0 {
-		delete(users.byPath, f.path)
-	}
-	return count
 }

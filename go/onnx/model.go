@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	piicrf "github.com/piicrf/piicrf/go"
 )
 
 const (
@@ -21,10 +24,11 @@ const (
 // Threads that share a window answer sooner, but one window for each core gets more done. The runtime fixes the
 // threads for a whole session, so there is a session for each case.
 type model struct {
-	file        modelFile
+	bundle      *piicrf.Bundle
 	usual       *session
 	lone        atomic.Pointer[session] // for a window with no other in sight
 	loneThreads int                     // 0 for no such session
+	tested      atomic.Bool             // the self-test is over, and so windows are a caller's
 	loadLone    sync.Once
 	loadingLone sync.WaitGroup
 	// A worker is held for one window and waiters are served in order, so a long text takes turns with short ones.
@@ -33,14 +37,13 @@ type model struct {
 	windows atomic.Int32 // running or waiting
 }
 
-func newModel(file modelFile, tags int, config Config, cpus int) (*model, error) {
+func newModel(bundle *piicrf.Bundle, file modelFile, config Config, cpus int) (*model, error) {
 	workers, threads := cmp.Or(config.Workers, min(cpus, maxDefaultWorkers)), max(config.Threads, 1)
-	usual, err := file.load(tags, threads, workers*threads <= cpus)
+	usual, err := file.load(len(bundle.Tags()), threads, workers*threads <= cpus)
 	if err != nil {
 		return nil, err
 	}
-	file.addUsers(1)
-	m := &model{file: file, usual: usual, workers: make(chan struct{}, workers)}
+	m := &model{bundle: bundle, usual: usual, workers: make(chan struct{}, workers)}
 	if loneThreads := min(workers, cpus, maxLoneThreads); config.Threads == 0 && loneThreads > 1 {
 		m.loneThreads = loneThreads
 	}
@@ -66,29 +69,35 @@ func (m *model) Emissions(ctx context.Context, ids []int64) ([]float32, error) {
 }
 
 func (m *model) session() *session {
-	if m.loneThreads == 0 || m.windows.Load() > 1 {
+	if m.loneThreads == 0 || m.windows.Load() > 1 || !m.tested.Load() {
 		return m.usual
 	}
 	if lone := m.lone.Load(); lone != nil {
 		return lone
 	}
-	// In the background, so that no request waits, and after a reload's old model has gone, to bound memory.
-	if m.file.addUsers(0) == 1 {
-		m.loadLone.Do(func() {
-			m.loadingLone.Add(1)
-			go func() {
-				defer m.loadingLone.Done()
-				// If this fails, the usual session goes on giving the same answers.
-				lone, _ := m.file.load(m.usual.tags, m.loneThreads, true)
-				m.lone.Store(lone)
-			}()
-		})
-	}
+	m.loadLone.Do(func() {
+		m.loadingLone.Add(1)
+		go func() { // so that no request waits
+			defer m.loadingLone.Done()
+			if err := m.loadSecondCopy(); err != nil {
+				slog.Warn("piicrf: the second copy of the model did not load, so each window keeps to one thread", "error", err)
+			}
+		}()
+	})
 	return m.usual
 }
 
+func (m *model) loadSecondCopy() error {
+	file := pin(m.bundle.ModelPath())
+	if err := m.bundle.CheckModel(); err != nil {
+		return err
+	}
+	lone, err := file.load(m.usual.tags, m.loneThreads, true)
+	m.lone.Store(lone)
+	return err
+}
+
 func (m *model) Close() error {
-	defer m.file.addUsers(-1)
 	m.loadingLone.Wait()
 	return errors.Join(m.usual.close(), m.lone.Load().close())
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/testbed"
@@ -28,10 +30,11 @@ func load(t testing.TB, dir string, config Config, cpus int) (*piicrf.Bundle, *m
 	if err := errors.Join(err, loadRuntime("")); err != nil {
 		t.Fatal(err)
 	}
-	m, err := newModel(pin(bundle.ModelPath()), len(bundle.Tags()), config, cpus)
+	m, err := newModel(bundle, pin(bundle.ModelPath()), config, cpus)
 	if err != nil {
 		t.Fatal(err)
 	}
+	m.tested.Store(true)
 	t.Cleanup(func() {
 		if err := m.Close(); err != nil {
 			t.Error(err)
@@ -92,33 +95,39 @@ func borrows(t *testing.T, m *model) bool {
 	return m.session() != m.usual
 }
 
-func TestTheSecondCopyWaitsUntilAReloadIsOver(t *testing.T) {
-	bundle, next := load(t, tinyBundle, Config{}, 2)
-	previous, err := newModel(next.file, len(bundle.Tags()), Config{}, 2)
-	if err != nil {
-		t.Fatal(err)
-	}
-	during := borrows(t, next)
-	if err := previous.Close(); err != nil {
-		t.Fatal(err)
-	}
-	if after := borrows(t, next); during || !after {
-		t.Errorf("a second copy during the reload: %v, and after it: %v", during, after)
+func TestTwoModelsOnOnePathEachLoadTheirSecondCopy(t *testing.T) {
+	_, first := load(t, tinyBundle, Config{}, 2)
+	_, second := load(t, tinyBundle, Config{}, 2)
+	if !borrows(t, first) || !borrows(t, second) {
+		t.Error("a second copy is missing")
 	}
 }
 
-func TestTheSecondCopyIsNeverAFileThatWasNotHashed(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(tinyBundle)); err != nil {
+func TestTheSelfTestLoadsNoSecondCopy(t *testing.T) {
+	_, m := load(t, tinyBundle, Config{}, 2)
+	if m.tested.Store(false); borrows(t, m) {
+		t.Error("it was loaded")
+	}
+}
+
+func TestAFileThatChangedButKeptItsTimeIsReportedAndNotLoaded(t *testing.T) {
+	dir := testbed.Copy(t, tinyBundle)
+	bundle, m := load(t, dir, Config{}, 2)
+	before, err := os.Stat(bundle.ModelPath())
+	if err != nil {
 		t.Fatal(err)
 	}
-	_, m := load(t, dir, Config{}, 2)
-	other := filepath.Join(dir, "other")
-	if err := errors.Join(os.WriteFile(other, testbed.Read(t, dir, "model.onnx"), 0o600), os.Rename(other, m.file.path)); err != nil {
+	content := testbed.Read(t, dir, "model.onnx")
+	content[len(content)/2]++ // one weight, so the file would still load
+	testbed.Write(t, dir, "model.onnx", content)
+	if err := os.Chtimes(bundle.ModelPath(), time.Time{}, before.ModTime()); err != nil {
 		t.Fatal(err)
 	}
-	if borrows(t, m) {
-		t.Error("the replaced file was loaded")
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	if borrows(t, m) || !strings.Contains(logged.String(), "has changed since the bundle was loaded") {
+		t.Errorf("the file was loaded, or the log lacks the cause: %q", &logged)
 	}
 }
 

@@ -22,7 +22,8 @@ type Config struct {
 	Workers int
 	// Threads is how many threads share the work of each window. By default it goes by the load: a window that runs
 	// alone takes a thread for each worker, up to the CPUs and up to 4, and any other takes one. That needs a second
-	// copy of the model in memory, which setting Threads spares. Answers are the same in every case.
+	// copy of the model in memory, which setting Threads spares. If that copy fails to load, the default slog logger
+	// gets a warning. Answers are the same in every case.
 	Threads int
 }
 
@@ -39,9 +40,11 @@ func Open(ctx context.Context, dir string, config Config) (*piicrf.Detector, err
 	if err := cmp.Or(err, <-library); err != nil {
 		return nil, err
 	}
-	model, err := newModel(file, len(bundle.Tags()), config, runtime.GOMAXPROCS(0))
+	model, err := newModel(bundle, file, config, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return nil, fmt.Errorf("ONNX Runtime %s cannot load %s: %w", ort.GetVersion(), bundle.ModelPath(), err)
 	}
+	// The second copy waits for a caller. By then a reload has usually closed the previous model, which bounds memory.
+	defer model.tested.Store(true)
 	return piicrf.NewDetector(ctx, bundle, model)
 }

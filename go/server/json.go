@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/piicrf/piicrf/go/internal/service"
+	"github.com/piicrf/piicrf/go/internal/strictjson"
 )
 
 func badRequest(format string, args ...any) error {
@@ -44,6 +45,9 @@ func parse(body []byte, request any, strict bool) error {
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return badRequest("the body is not valid JSON: it goes on after the object")
+	}
+	if err := strictjson.Check(body, request); err != nil {
+		return badRequest("%v", err)
 	}
 	return nil
 }

@@ -56,6 +56,11 @@ func TestBadRequestsGetTheCauseAndNoneOfTheirText(t *testing.T) {
 		{"/v1/detect", `{"text": ""} hunter2`, "goes on after"},
 		{"/v1/detect", `["hunter2"]`, "must be a JSON object"},
 		{"/v1/detect", "{\"text\": \"hunter2\xff\"}", "UTF-8"},
+		{"/v1/detect", `{"text": "hunter2", "Text": "hi"}`, "letter case"},
+		{"/v1/detect", `{"text": "hunter2", "text": "hi"}`, "repeated"},
+		{"/v1/redact", `{"text": "\udc00 hunter2"}`, "surrogate"},
+		{"/analyze", `{"text": "hunter2", "TEXT": "hi"}`, "letter case"},
+		{"/anonymize", `{"text": "hunter2", "analyzer_results": [{"end": 7, "End": 1}]}`, "letter case"},
 		{"/v1/detect", `{}`, `text\" is required`},
 		{"/v1/redact", `{"text": null}`, `text\" is required`},
 		{"/v1/redact", `{"text": 5}`, "expected a string"},
@@ -84,7 +89,7 @@ func TestBadRequestsGetTheCauseAndNoneOfTheirText(t *testing.T) {
 	want(t, post(s, "/v1/detect?hunter2", `{"text": "hunter2"}`), 200, "PASSWORD")
 	metrics := get(s, "/metrics")
 	want(t, metrics, 200, `piicrf_entities_total{label="PASSWORD"} 1`)
-	want(t, metrics, 200, `piicrf_requests_total{route="/analyze",status="400"} 4`)
+	want(t, metrics, 200, `piicrf_requests_total{route="/analyze",status="400"} 5`)
 	if !strings.Contains(log.String(), `"route":"/v1/detect","status":200`) {
 		t.Errorf("the request is missing from the log: %s", &log)
 	}

@@ -64,6 +64,8 @@ func (d *daemon) parse(args []string) error {
 func (d *daemon) run(start func(context.Context, service.Config) (reloadable, error)) error {
 	defer runtime.KeepAlive(tuneCollector())
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: d.level}))
+	slog.SetDefault(log)           // package onnx reports there
+	signal.Ignore(syscall.SIGPIPE) // a log reader that goes away must not end the service
 	d.config.Open, d.config.Options, d.config.Policy, d.config.Logger = d.open, d.options, d.policy, log
 
 	// Caught before loading, since by default a SIGHUP during it would end the process.

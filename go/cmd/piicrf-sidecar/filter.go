@@ -3,21 +3,27 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"unicode/utf8"
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/codepoints"
+	"github.com/piicrf/piicrf/go/internal/strictjson"
 	"github.com/piicrf/piicrf/go/policy"
 )
 
 // maxInputBytes admits the longest text even if JSON escapes every code point as a surrogate pair.
 const maxInputBytes = 12*piicrf.MaxTextLength + 1<<20
+
+// Whether the program was started without these streams, which Go would treat as an empty text and a sink.
+var stdinClosed, stdoutClosed bool
 
 // printer prints the answer for one text.
 type printer func(ctx context.Context, d *piicrf.Detector, text string, options []piicrf.Option, jsonl bool) error
@@ -41,7 +47,14 @@ func filter(command string, args []string, print printer) error {
 			return err
 		}
 		defer input.Close()
+	} else if stdinClosed {
+		return errors.New("standard input is closed; name a file, or pipe the text in")
 	}
+	if stdoutClosed {
+		return errors.New("standard output is closed; send it to a file or a pipe")
+	}
+	// Texts come one at a time, so one copy of the model with all the threads is enough.
+	line.runtime.Workers, line.runtime.Threads = 1, cmp.Or(line.runtime.Threads, min(runtime.GOMAXPROCS(0), 4))
 	ctx := context.Background()
 	detector, err := line.open(ctx)
 	if err != nil {
@@ -76,13 +89,17 @@ func eachLine(input io.Reader, answer func(text string) error) error {
 		if len(line) == 0 {
 			continue
 		}
-		// A map, since a struct would also take "Text". The decoder's own errors quote the input.
-		var row map[string]json.RawMessage
-		var text *string
-		if !utf8.Valid(line) || json.Unmarshal(line, &row) != nil || json.Unmarshal(row["text"], &text) != nil || text == nil {
+		var row struct {
+			Text *string `json:"text"`
+		}
+		if !utf8.Valid(line) || json.Unmarshal(line, &row) != nil || row.Text == nil { // the decoder's errors quote the input
 			return fmt.Errorf(`line %d is not a UTF-8 JSON object with a string in "text"`, number)
 		}
-		if err := answer(*text); err != nil {
+		err := strictjson.Check(line, &row)
+		if err == nil {
+			err = answer(*row.Text)
+		}
+		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}

@@ -17,11 +17,11 @@ import (
 // commandLine holds the flags that every command has.
 type commandLine struct {
 	*flag.FlagSet
-	bundle  string
-	policy  string
-	runtime onnx.Config
-	options []piicrf.Option
-	allowed []string
+	bundle         string
+	policy         string
+	runtime        onnx.Config
+	options        []piicrf.Option
+	types, allowed []string
 }
 
 func newCommandLine(command, defaultPolicy string) *commandLine {
@@ -39,8 +39,8 @@ func newCommandLine(command, defaultPolicy string) *commandLine {
 		c.options = append(c.options, piicrf.WithThreshold(threshold))
 		return errors.Unwrap(err)
 	})
-	c.Func("types", "report only the types in this comma-separated `list`", func(list string) error {
-		c.options = append(c.options, piicrf.WithTypes(strings.Split(strings.ReplaceAll(list, " ", ""), ",")...))
+	c.Func("types", "report only the types in this comma-separated `list`; may be repeated", func(list string) error {
+		c.types = append(c.types, strings.Split(strings.ReplaceAll(list, " ", ""), ",")...)
 		return nil
 	})
 	c.Func("allow", "never report this exact `value`; may be repeated", func(value string) error {
@@ -49,7 +49,7 @@ func newCommandLine(command, defaultPolicy string) *commandLine {
 	})
 	c.Func("allow-file", "never report the values in this `file`, one a line", func(path string) error {
 		content, err := os.ReadFile(path)
-		lines := strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })
+		lines := strings.FieldsFunc(strings.TrimPrefix(string(content), "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' })
 		c.allowed = append(c.allowed, lines...)
 		return err
 	})
@@ -86,6 +86,9 @@ func (c *commandLine) parse(args []string, maxOthers int) (others []string, err 
 		return nil, usageError{fmt.Errorf("%w; see piicrf-sidecar %s --help", err, c.Name())}
 	}
 	c.options = append(c.options, piicrf.WithAllowList(c.allowed...))
+	if c.types != nil {
+		c.options = append(c.options, piicrf.WithTypes(c.types...))
+	}
 	return others, nil
 }
 
