@@ -43,6 +43,7 @@ func newDaemon(command, address string, defaults service.Config) *daemon {
 	d.DurationVar(&d.readTimeout, "read-timeout", 30*time.Second, "the longest that a request may take to arrive")
 	d.IntVar(&d.runtime.Workers, "workers", 0, "windows that run at once (default: the CPUs, up to 4)")
 	d.Int64Var(&c.MaxBodyBytes, "max-body-bytes", cmp.Or(c.MaxBodyBytes, service.DefaultMaxBodyBytes), "the largest request body")
+	d.IntVar(&c.CacheBytes, "cache-bytes", cmp.Or(c.CacheBytes, 32<<20), "memory for remembering where the values of earlier texts were; 0 for no cache")
 	d.IntVar(&c.Queue, "queue", cmp.Or(c.Queue, service.DefaultQueue), "short requests held at once, running or waiting")
 	d.DurationVar(&c.QueueTimeout, "queue-timeout", cmp.Or(c.QueueTimeout, service.DefaultQueueTimeout), "the longest wait for a turn")
 	d.DurationVar(&c.Timeout, "timeout", cmp.Or(c.Timeout, service.DefaultTimeout), "the longest work on one request")

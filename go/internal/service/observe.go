@@ -20,7 +20,7 @@ type metrics struct {
 	textBytes                   prometheus.Counter
 }
 
-func newMetrics(q *queues) *metrics {
+func newMetrics(q *queues, cache func() piicrf.CacheStats) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
@@ -37,6 +37,12 @@ func newMetrics(q *queues) *metrics {
 	for _, lane := range append([]*lane{q.withoutModel}, q.bySize...) {
 		inFlight(lane.name, func() float64 { return float64(len(lane.places)) })
 	}
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "piicrf_cache_hits_total", Help: "Texts that the cache knew, since the last reload."},
+		func() float64 { return float64(cache().Hits) })
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "piicrf_cache_misses_total", Help: "Texts new to the cache, since the last reload."},
+		func() float64 { return float64(cache().Misses) })
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "piicrf_cache_bytes", Help: "The cache's present size."},
+		func() float64 { return float64(cache().Bytes) })
 	m := &metrics{
 		handler:   promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requests:  counters("piicrf_requests_total", "Requests answered, by route and status.", "route", "status"),

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -16,16 +17,31 @@ type Engine struct {
 	*piicrf.Detector
 	// Options are the server's settings. Give them to every call; a request's own may be appended.
 	Options []piicrf.Option
+	// Cache is nil if it is off. Caller stands for the request's credentials.
+	Cache  *piicrf.Cache
+	Caller string
+}
+
+// Converse starts a conversation with the cache, and with the server's options followed by these. key may be nil.
+func (e Engine) Converse(key []byte, options ...piicrf.Option) (*piicrf.Conversation, error) {
+	return e.NewConversation(piicrf.ConversationConfig{
+		Options: slices.Concat(e.Options, options), Key: key, Cache: e.Cache, Caller: e.Caller,
+	})
 }
 
 // generation is all that a reload replaces, and the requests that are using it.
 type generation struct {
 	detector *piicrf.Detector
 	options  []piicrf.Option
+	cache    *piicrf.Cache
 	users    sync.WaitGroup
 }
 
-func (g *generation) engine(*http.Request) Engine { return Engine{g.detector, slices.Clip(g.options)} }
+// engine keeps callers apart in the cache, where a quick answer would tell one what another has sent.
+func (g *generation) engine(r *http.Request) Engine {
+	caller := fmt.Sprintf("%q%q%q", r.Header["Authorization"], r.Header["X-Api-Key"], r.Header["Api-Key"])
+	return Engine{g.detector, slices.Clip(g.options), g.cache, caller}
+}
 
 type loaded struct {
 	changing sync.Mutex // held for a whole reload, so that at most two models are in memory
@@ -51,6 +67,15 @@ func (l *loaded) check() error {
 		current.users.Done()
 	}
 	return err
+}
+
+func (l *loaded) cacheStats() piicrf.CacheStats {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.current == nil || l.current.cache == nil {
+		return piicrf.CacheStats{}
+	}
+	return l.current.cache.Stats()
 }
 
 // replace sends new requests to next, and closes the previous detector once its requests have finished.
@@ -83,7 +108,11 @@ func (s *Service) open(ctx context.Context) (*generation, error) {
 	if _, err := detector.Detect(ctx, "", options...); err != nil {
 		return nil, errors.Join(err, detector.Close())
 	}
-	return &generation{detector: detector, options: options}, nil
+	next := &generation{detector: detector, options: options}
+	if s.config.CacheBytes > 0 {
+		next.cache = piicrf.NewCache(s.config.CacheBytes)
+	}
+	return next, nil
 }
 
 // Reload opens the detector and the policy anew, and switches to them without losing a request. If either cannot be

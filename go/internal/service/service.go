@@ -32,6 +32,8 @@ type Config struct {
 	Options []piicrf.Option
 	// Policy, if set, is a built-in policy's name or a policy file, which is read at the start and at each Reload.
 	Policy string
+	// CacheBytes is the memory for remembering texts that were searched before. With 0 there is no cache.
+	CacheBytes int
 	// MaxBodyBytes is the largest request body.
 	MaxBodyBytes int64
 	// Queue is how many short requests are held at once, running or waiting. Longer ones get a share of it.
@@ -65,8 +67,8 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if config.Open == nil {
 		return nil, errors.New("server: Config.Open is required")
 	}
-	if config.MaxBodyBytes < 0 || config.Queue < 0 || config.QueueTimeout < 0 || config.Timeout < 0 {
-		return nil, errors.New("the body limit, queue size and time-outs must not be negative")
+	if config.MaxBodyBytes < 0 || config.CacheBytes < 0 || config.Queue < 0 || config.QueueTimeout < 0 || config.Timeout < 0 {
+		return nil, errors.New("the body limit, cache and queue sizes and time-outs must not be negative")
 	}
 	config.MaxBodyBytes = cmp.Or(config.MaxBodyBytes, DefaultMaxBodyBytes)
 	config.Queue = cmp.Or(config.Queue, DefaultQueue)
@@ -74,13 +76,13 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{config: config, mux: http.NewServeMux(), queues: newQueues(config.Queue)}
-	s.metrics = newMetrics(s.queues)
+	s.metrics = newMetrics(s.queues, s.loaded.cacheStats)
 	var err error
 	if s.loaded.current, err = s.open(ctx); err != nil {
 		return nil, err
 	}
 	s.Handle(http.MethodGet, "/healthz", healthy)
-	s.Handle(http.MethodGet, "/readyz", s.ready)
+	s.Handle(http.MethodGet, "/readyz", s.Ready)
 	s.Handle(http.MethodGet, "/metrics", s.metrics.serve)
 	s.mux.Handle("/", s.observed("other", func(http.ResponseWriter, *http.Request) error {
 		return Refuse(http.StatusNotFound, "%s", cmp.Or(config.NotFound, "no such route"))
@@ -138,7 +140,8 @@ func healthy(w http.ResponseWriter, _ *http.Request) error {
 	return WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 }
 
-func (s *Service) ready(w http.ResponseWriter, r *http.Request) error {
+// Ready is the handler of /readyz.
+func (s *Service) Ready(w http.ResponseWriter, r *http.Request) error {
 	if err := s.loaded.check(); err != nil {
 		return err
 	}
