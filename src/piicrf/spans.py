@@ -1,6 +1,6 @@
 """Spans and examples. Offsets are code points, end exclusive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 OUTSIDE = "O"
@@ -40,15 +40,15 @@ class Example:
     `clusters` holds the mentions of each coreference cluster. `unmarked` names the types that the text's
     source does not label, so that they may occur outside the spans. The generator also fills `public`, with the
     spans of public figures and of places or firms that are just talked about, and `private`, with the spans of those
-    types that surely belong to a private person. Files hold neither.
+    types that surely belong to a private person. Files hold neither, and `==` ignores both.
     """
 
     text: str
     spans: tuple[Span, ...] = ()
     clusters: tuple[tuple[Mention, ...], ...] = ()
     unmarked: tuple[str, ...] = ()
-    public: tuple[Mention, ...] = ()
-    private: tuple[Mention, ...] = ()
+    public: tuple[Mention, ...] = field(default=(), compare=False)
+    private: tuple[Mention, ...] = field(default=(), compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """One row of the examples format."""

@@ -20,13 +20,15 @@ _WORDS = "words"
 _SLOT_NAME = re.compile(r"[A-Za-z][A-Za-z_]{0,63}")
 
 WordLists = dict[tuple[str, str], list[str]]
+Patterns = dict[str, dict[str, list[Pattern]]]
 
 
 @dataclass(frozen=True)
 class Library:
-    """One split's patterns by language and kind, and the word lists by (language, slot)."""
+    """One split's patterns by language and kind, those of them that a user added, and the word lists."""
 
-    patterns: dict[str, dict[str, list[Pattern]]]
+    patterns: Patterns
+    added: Patterns
     words: WordLists
 
 
@@ -39,6 +41,7 @@ def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, 
     words = _read_word_lists(folders, coded_slots)
 
     kinds: dict[tuple[str, str], dict[str, Pattern]] = {}
+    added_lines: set[tuple[str, str, str]] = set()
     for path in (path for folder in folders for path in _text_files(folder, "*/*.txt")):
         language = path.parent.name
         if language != _WORDS:
@@ -48,14 +51,18 @@ def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, 
                 if path.parent == BUILT_IN / "en":
                     pattern = with_sure_scopes(pattern, path.stem)
                 kinds.setdefault((language, path.stem), {})[line] = pattern
+                if path.parent.parent != BUILT_IN:
+                    added_lines.add((language, path.stem, line))
 
     held_out = _held_out(kinds.values())
-    patterns: dict[str, dict[str, list[Pattern]]] = {}
+    library = Library({}, {}, words)
     for (language, kind), lines in kinds.items():
-        kept = [pattern for line, pattern in lines.items() if (line in held_out) == (split == "validation")]
-        if kept:
-            patterns.setdefault(language, {})[kind] = kept
-    return Library(patterns, words)
+        for line, pattern in lines.items():
+            if (line in held_out) == (split == "validation"):
+                library.patterns.setdefault(language, {}).setdefault(kind, []).append(pattern)
+                if (language, kind, line) in added_lines:
+                    library.added.setdefault(language, {}).setdefault(kind, []).append(pattern)
+    return library
 
 
 def _held_out(kinds: Collection[Collection[str]]) -> set[str]:
@@ -80,7 +87,8 @@ def _checked(line: str, known: Collection[str], place: str) -> Pattern:
             )
         if slot.scope == PUBLIC and slot.name not in PUBLIC_SLOTS:
             raise PiicrfError(
-                f"{place}: {{{slot.name}}} cannot be public; remove the ~, which is for {', '.join(sorted(PUBLIC_SLOTS))}"
+                f"{place}: {{{slot.name}}} cannot be public; remove the ~, which is only for "
+                + ", ".join(sorted(PUBLIC_SLOTS))
             )
     return pattern
 

@@ -1,34 +1,48 @@
 """The mix of texts: every weight is in this file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from piicrf.errors import PiicrfError
 from piicrf.spans import Example
 from piicrf.synth import stdlib
 from piicrf.synth.dice import Dice
-from piicrf.synth.library import BUILT_IN, load_library
+from piicrf.synth.library import BUILT_IN, Patterns, load_library
 from piicrf.synth.pieces import Pieces, assemble
 from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
-from piicrf.synth.sources import SPOKEN_KIND, PatternPool, Sources, word_pieces
+from piicrf.synth.scripts import word_pieces
+from piicrf.synth.sources import SPOKEN_KIND, PatternPool, Sources
 from piicrf.synth.split import SPLITS, split_of
 from piicrf.synth.trained_speech import load_normalizer
 
 # Shares of estimated word pieces, not of examples. Each name is a method of `Sources`.
-# An English vocabulary cuts other languages finer than the estimate does, so their true share is a quarter larger.
 SHARES: dict[str, float] = {
-    "prose": 21,
-    "passage": 24,
-    "document": 5,
-    "long_document": 4,
-    "record": 18,
-    "library_code": 5,
-    "library_prose": 6,
+    "prose": 19,
+    "passage": 21,
+    "document": 4.5,
+    "long_document": 3.5,
+    "record": 14,
+    "table": 3,
+    "listing": 7,
+    "conversation": 1.5,
+    "mixed": 7,
+    "library_code": 4,
+    "library_prose": 5,
     "other_language": 8,
     "bare_value": 2,
-    "value_list": 3,
-    "transcript": 4,
+    "value_list": 2.5,
+    "transcript": 4.5,
+    "added_patterns": 15,
 }
+# The share of `other_language` in the multilingual mix, and how it is divided.
+MULTILINGUAL_SHARE = 66.0
+LANGUAGE_WEIGHTS: dict[str, float] = {
+    "de": 2, "es": 2, "pt": 2, "da": 2, "fr": 2, "ru": 2, "zh": 2,
+    "it": 1, "nl": 1, "pl": 1, "ja": 1, "ko": 1, "ar": 1, "hi": 1,
+}  # fmt: skip
+# The other languages of the English mix. An English vocabulary cuts them finer than the estimate does.
+NEAR_ENGLISH = ("de", "fr", "es", "nl", "da")
 # How often each pattern of a kind (a file's name) is used, against the other patterns of its language.
 KIND_WEIGHTS: dict[str, float] = {
     "business": 1, "chat": 1, "clinical": 1, "code": 1, "config": 1, "email": 1, "form": 1, "legal": 1, "log": 1,
@@ -40,7 +54,7 @@ DEFAULT_KIND_WEIGHT = 5.0
 # How often a record is written in each format.
 FORMAT_WEIGHTS: dict[str, float] = {
     "json": 22, "xml": 13, "sql": 14, "form": 14, "code": 8, "csv": 6, "yaml": 5, "log": 4, "env": 4, "markdown": 3,
-    "query": 3, "ini": 2,
+    "query": 3, "ini": 2, "columns": 2,
 }  # fmt: skip
 
 _MOST_FAILURES = 1000
@@ -55,13 +69,15 @@ def generate(
     sources: Sequence[str] = (),
     normalizer: Path | None = None,
     library_prose: float = 1.0,
+    multilingual: bool = False,
 ) -> Iterator[Example]:
     """An endless stream of examples, the same for the same arguments and versions of Python and Faker.
 
     `split` is "train" or "validation"; whatever the seeds, they share no pattern and no personal value.
     `patterns` are further pattern folders, and `languages` and `sources` restrict the mix. `normalizer` is the folder
     of a trained normaliser, which then speaks the values in transcripts. `library_prose` multiplies that source's
-    share. Bad arguments raise at once.
+    share. `multilingual` gives about two fifths of the text to 14 other languages, for an encoder that can read them;
+    it has no effect if `languages` are named. Bad arguments raise at once.
     """
     if split not in SPLITS:
         raise PiicrfError(f"unknown split {split!r}; choose {' or '.join(SPLITS)}")
@@ -72,17 +88,36 @@ def generate(
                 f"no {split} patterns in language {language!r}; choose from {', '.join(sorted(library.patterns))}, "
                 "or add some with --patterns"
             )
-    pools = {
-        language: PatternPool(kinds, {kind: _kind_weight(language, kind) for kind in kinds})
-        for language, kinds in library.patterns.items()
-        if not languages or language in languages
-    }
-    foreign = {language: sum(pool.chances.values()) for language, pool in pools.items() if language != "en"}
-    shares = _shares(english="en" in pools, others=len(foreign), chosen=bool(languages))
+    pools, added = (_pools(kept, languages) for kept in (library.patterns, library.added))
+    others = _other_languages(pools, chosen=bool(languages), multilingual=multilingual)
+    shares = _shares(english="en" in pools, others=sum(others.values()), added=bool(added))
     shares = _only(sources, shares | {"library_prose": library_prose * shares.get("library_prose", 0)})
     normalize = load_normalizer(normalizer) if normalizer else None
-    writer = Sources(Stage(Dice(f"{split} {seed}"), library.words, split), pools, foreign, FORMAT_WEIGHTS, normalize)
-    return _stream({getattr(writer, name): share for name, share in shares.items()}, split)
+    stage = Stage(Dice(f"{split} {seed}"), library.words, split)
+    writer = Sources(stage, pools, added, others | {"en": 100}, FORMAT_WEIGHTS, normalize)
+    writers = {getattr(writer, name): share for name, share in shares.items() if name != "other_language"}
+    if "other_language" in shares:
+        writers |= {partial(writer.other_language, language): share for language, share in others.items()}
+    return _stream(writers, split)
+
+
+def _pools(patterns: Patterns, languages: Sequence[str]) -> dict[str, PatternPool]:
+    pools = {
+        language: PatternPool(kinds, {kind: _kind_weight(language, kind) for kind in kinds})
+        for language, kinds in patterns.items()
+        if not languages or language in languages
+    }
+    return {language: pool for language, pool in pools.items() if pool.chances}
+
+
+def _other_languages(known: Collection[str], *, chosen: bool, multilingual: bool) -> dict[str, float]:
+    """The share of each language other than English."""
+    if chosen:
+        # A language that was asked for by name counts as much as English prose.
+        return {language: SHARES["prose"] + SHARES["passage"] for language in known if language != "en"}
+    wanted = LANGUAGE_WEIGHTS if multilingual else dict.fromkeys(NEAR_ENGLISH, 1.0)
+    share = MULTILINGUAL_SHARE if multilingual else SHARES["other_language"]
+    return {language: share * wanted[language] / sum(wanted.values()) for language in wanted if language in known}
 
 
 def _kind_weight(language: str, kind: str) -> float:
@@ -101,18 +136,16 @@ def _only(sources: Sequence[str], shares: dict[str, float]) -> dict[str, float]:
             raise PiicrfError(
                 f"source {name!r} reads the standard library's sources, and this Python has none; omit it"
             )
+        if name == "added_patterns" and not shares[name]:
+            raise PiicrfError(f"source {name!r} has no patterns for this split and these languages; give --patterns")
         if not shares.get(name):
             raise PiicrfError(f"source {name!r} writes none of the chosen languages; omit it, or choose more languages")
     return {name: share for name, share in shares.items() if share > 0 and (name in sources or not sources)}
 
 
-def _shares(*, english: bool, others: int, chosen: bool) -> dict[str, float]:
-    if not english:
-        return {"other_language": 1}
-    shares = dict(SHARES)
-    if chosen or not others:
-        # A language that was asked for by name counts as much as English prose.
-        shares["other_language"] = (shares["prose"] + shares["passage"]) * others
+def _shares(*, english: bool, others: float, added: bool) -> dict[str, float]:
+    shares = dict(SHARES) if english else {}
+    shares |= {"other_language": others, "added_patterns": SHARES["added_patterns"] * added}
     if not stdlib.source_files():
         shares["library_code"] = shares["library_prose"] = 0
     return shares

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from piicrf.spans import Example, Mention, Span
+from piicrf.synth.scripts import continues_word
 from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN
 
 
@@ -17,6 +18,8 @@ class Piece(NamedTuple):
 
 
 Pieces = list[Piece]
+
+_WITHIN_NAME = ("", " ", ". ", ".", "·", "・", "\u3000")
 
 
 def concat(*parts: str | Pieces) -> Pieces:
@@ -55,8 +58,8 @@ def assemble(pieces: Pieces) -> Example | None:
             scopes[piece.scope].append((start, end))
         if piece.person:
             cluster = mentions.setdefault(piece.person, [])
-            continues_name = previous.person == piece.person and previous.label == "FIRSTNAME" and piece.label
-            if continues_name and text[cluster[-1][1] : start] in (" ", ". ", "."):
+            continues_name = previous.person == piece.person and previous.label and piece.label
+            if continues_name and text[cluster[-1][1] : start] in _WITHIN_NAME:
                 start = cluster.pop()[0]
             cluster.append((start, end))
         previous = piece
@@ -68,8 +71,8 @@ def assemble(pieces: Pieces) -> Example | None:
 
 def _whole_words(text: str, start: int, end: int) -> Mention:
     """A detector masks whole words, so `{AGE}yo` and the genitive `{FIRSTNAME}s` are labelled whole."""
-    while start > 0 and text[start - 1 : start + 1].isalnum():
+    while 0 < start < len(text) and continues_word(text[start - 1]) and continues_word(text[start]):
         start -= 1
-    while end < len(text) and text[end - 1 : end + 1].isalnum():
+    while end < len(text) and continues_word(text[end - 1]) and continues_word(text[end]):
         end += 1
     return start, end

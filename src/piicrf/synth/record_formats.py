@@ -21,12 +21,12 @@ def _escaped(value: Pieces, escape: Style) -> Pieces:
     return [piece._replace(text=escape(piece.text)) for piece in value]
 
 
-def _double_quoted(value: Pieces) -> Pieces:
+def double_quoted(value: Pieces) -> Pieces:
     return concat('"', _escaped(value, lambda text: json.dumps(text, ensure_ascii=False)[1:-1]), '"')
 
 
 def _json_value(value: Pieces) -> Pieces:
-    return value if _LITERAL.fullmatch(plain(value)) else _double_quoted(value)
+    return value if _LITERAL.fullmatch(plain(value)) else double_quoted(value)
 
 
 def _sql_value(value: Pieces) -> Pieces:
@@ -36,7 +36,7 @@ def _sql_value(value: Pieces) -> Pieces:
 
 
 def _quoted_if_needed(value: Pieces) -> Pieces:
-    return _double_quoted(value) if _NEEDS_QUOTES.search(plain(value)) else value
+    return double_quoted(value) if _NEEDS_QUOTES.search(plain(value)) else value
 
 
 def _pairs(table: Table, style: Style, between: str, write: Callable[[Pieces], Pieces], row: int = 0) -> list[Pieces]:
@@ -112,6 +112,20 @@ def as_markdown_table(dice: Dice, table: Table) -> Pieces:
     return join("\n", [lines[0], "|" + dice.one_of("-|", "---|") * len(rows[0]), *lines[1:]])
 
 
+def as_columns(dice: Dice, table: Table) -> Pieces:
+    """Aligned with spaces, as a database client or a data frame prints it."""
+    style, gap = dice.one_of(snake, constant, heading), dice.one_of("  ", "  ", " | ")
+    rows = [[concat(style(key)) for key in table.keys], *table.rows]
+    widths = [max(len(plain(cell)) for cell in column) for column in zip(*rows, strict=True)]
+
+    def padded(cell: Pieces, width: int) -> Pieces:
+        return concat(cell, " " * (width - len(plain(cell))))
+
+    lines = [join(gap, map(padded, row, [*widths[:-1], 0])) for row in rows]
+    rule = ["-+-".join("-" * min(width, 12) for width in widths)] if "|" in gap else []
+    return join("\n", [lines[0], *rule, *lines[1:]])
+
+
 def as_form(dice: Dice, table: Table) -> Pieces:
     label = dice.one_of(
         "{}: ", "{}: ", "{}: ", "**{}:** ", "**{}**: ", "- **{}:** ", "- {}: ", "{} - ", "{}\n", "{} : "
@@ -141,7 +155,7 @@ def as_ini(dice: Dice, table: Table) -> Pieces:
 
 def as_env(dice: Dice, table: Table) -> Pieces:
     prefix = dice.one_of("", "", "export ", "APP_", f"{table.name.upper()}_")
-    write = _double_quoted if dice.chance(0.25) else _quoted_if_needed
+    write = double_quoted if dice.chance(0.25) else _quoted_if_needed
     return join("\n", _pairs(table, lambda key: prefix + constant(key), "=", write))
 
 
@@ -193,6 +207,7 @@ FORMATS = {
     "sql": Format(as_sql, (1,) * 7 + (2,)),
     "csv": Format(as_csv, (1, 2, 2, 3)),
     "markdown": Format(as_markdown_table, (1, 1, 2)),
+    "columns": Format(as_columns, (1, 2, 3)),
     "form": Format(as_form),
     "yaml": Format(as_yaml),
     "ini": Format(as_ini),

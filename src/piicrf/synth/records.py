@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from piicrf.synth.dice import Dice
+from piicrf.synth.locale_tables import options
 from piicrf.synth.pieces import Pieces
 from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.syntax import Pattern, parse, slots_in
@@ -79,8 +80,8 @@ def field_table() -> dict[str, list[Field]]:
     return themes
 
 
-def draw_table(stage: Stage, rows: int, free_text: Callable[[], Pieces]) -> Table:
-    """A few fields of one theme, mostly with personal ones among them."""
+def draw_table(stage: Stage, rows: int, free_text: Callable[[], Pieces], language: str = "en") -> Table:
+    """A few fields of one theme, mostly with personal ones among them. The keys may be English in any language."""
     dice, themes = stage.dice, field_table()
     if dice.chance(_PERSONAL_SHARE):
         theme = dice.weighted({"account": 5, "order": 2, "service": 2, "content": 1})
@@ -92,8 +93,9 @@ def draw_table(stage: Stage, rows: int, free_text: Callable[[], Pieces]) -> Tabl
         theme = dice.pick(list(_TABLES))
         name = dice.pick(_TABLES[theme])
         fields = dice.random.sample(themes[theme], dice.between(2, 4))
-    columns = {_key(dice, field): field.value for field in fields}
-    scenes = [Scene(stage) for _ in range(rows)]
+    key_language = language if dice.chance(0.65) else "en"
+    columns = {_key(dice, field, key_language): field.value for field in fields}
+    scenes = [Scene(stage, language) for _ in range(rows)]
     values = [[scene.fill(value) for value in columns.values()] for scene in scenes]
     text_key = dice.pick(_TEXT_KEYS)
     if rows == 1 and text_key not in columns and dice.chance(0.1):
@@ -101,8 +103,16 @@ def draw_table(stage: Stage, rows: int, free_text: Callable[[], Pieces]) -> Tabl
     return Table(name, list(columns), values)
 
 
-def _key(dice: Dice, field: Field) -> str:
+@cache
+def _local_keys(language: str) -> list[list[str]]:
+    return [pair.split(":") for pair in options(language, "keys")]
+
+
+def _key(dice: Dice, field: Field, language: str) -> str:
     names = {slot.name for slot in slots_in(field.value)}
     if dice.chance(0.05) and all(name in _NEED_NO_KEY or not name.isupper() for name in names):
         return dice.pick(_OPAQUE_KEYS)
+    translated = [key for slot, key in _local_keys(language) if names == {slot}]
+    if translated:
+        return dice.pick(translated)
     return field.keys[0] if dice.chance(0.3) else dice.pick(field.keys)

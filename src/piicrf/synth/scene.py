@@ -1,38 +1,42 @@
 """Fills slots. A scene is one text's cast: within it, a personal slot keeps its value."""
 
 import itertools
+import re
 from collections.abc import Callable
 
-from piicrf.synth.dice import UPPER, Dice
-from piicrf.synth.library import ANY_LANGUAGE, FIGURES, SHAPE, WordLists
-from piicrf.synth.pieces import Piece, Pieces, concat, join
+from piicrf.synth.dice import DIGITS, Dice
+from piicrf.synth.figures import draw_figure, figure_name
+from piicrf.synth.library import ANY_LANGUAGE, SHAPE, WordLists
+from piicrf.synth.locale_tables import TRANSLITERATED
+from piicrf.synth.pieces import Piece, Pieces
 from piicrf.synth.scope import NAME_SLOTS, PUBLIC_SLOTS
+from piicrf.synth.scripts import OWN_SCRIPT, fits_origin
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN, Choice, Pattern, Slot
 from piicrf.synth.values import contacts, credentials, dates, names, numbers, places
-from piicrf.synth.values.harmless import HARMLESS
-from piicrf.synth.values.persona import Maker, Persona, draw_home
+from piicrf.synth.values.persona import Maker, Persona, draw_home, tabled
 from piicrf.synth.values.public import WELL_KNOWN
+from piicrf.synth.values.technical import HARMLESS_SLOTS
 
 PERSONAL: dict[str, Maker] = {
     "SURNAME": names.surname,
     "FIRSTNAME": names.first_name,
-    "BUILDINGNUM": places.building_number,
+    "BUILDINGNUM": tabled("BUILDINGNUM", places.building_number),
     "DATEOFBIRTH": dates.birth_date,
     "EMAIL": contacts.email,
-    "PHONENUMBER": contacts.phone_number,
-    "CITY": places.city,
+    "PHONENUMBER": tabled("PHONENUMBER", contacts.phone_number),
+    "CITY": tabled("CITY", places.city),
     "URL": contacts.url,
-    "COMPANYNAME": contacts.company,
-    "STATE": places.state,
-    "ZIP": places.postcode,
-    "STREET": places.street,
+    "COMPANYNAME": tabled("COMPANYNAME", contacts.company),
+    "STATE": tabled("STATE", places.state),
+    "ZIP": tabled("ZIP", places.postcode),
+    "STREET": tabled("STREET", places.street),
     "COUNTRY": places.country,
     **{
         label: numbers.document_number(label)
         for label in ("SSN", "DRIVERLICENSENUM", "PASSPORTID", "NATIONALID", "IDCARDNUM", "TAXNUM")
     },
-    "LICENSEPLATENUM": numbers.licence_plate,
+    "LICENSEPLATENUM": tabled("LICENSEPLATENUM", numbers.licence_plate),
     "PASSWORD": credentials.password,
     "IBAN": numbers.iban,
     "AGE": numbers.age,
@@ -40,16 +44,31 @@ PERSONAL: dict[str, Maker] = {
     "CREDITCARDNUMBER": numbers.card_number,
     "USERNAME": contacts.user_name,
 }
-_COMPOSITES = ("FULLNAME", "PERSON", "STREETADDRESS", "ADDRESS", "ADDRESSBLOCK")
+# The slots that are built from others, by a layout in the locale tables.
+_COMPOSITES = ("FULLNAME", "PERSON", "STREETADDRESS", "ADDRESS", "ADDRESSBLOCK", "NAMEDFILE", "HOMEFOLDER")
+# The parts of a layout that are no type themselves, each with the type that it is labelled as.
+_PARTS: dict[str, tuple[str, Maker]] = {
+    "MIDDLE": ("FIRSTNAME", names.middle_name),
+    "INITIAL": ("FIRSTNAME", lambda persona: persona.local("initial")),
+    "UNIT": ("BUILDINGNUM", lambda persona: persona.local("UNIT")),
+    "POSTBOX": ("BUILDINGNUM", lambda persona: persona.local("POSTBOX")),
+    "DISTRICT": ("CITY", lambda persona: persona.local("DISTRICT")),
+    "FORCES_UNIT": ("STREET", places.forces_unit),
+    "FORCES_OFFICE": ("CITY", lambda persona: persona.dice.one_of("APO", "FPO", "DPO")),
+    "FORCES_REGION": ("STATE", lambda persona: persona.dice.fake("en_US", "military_state")),
+}
+_LAYOUT_PART = re.compile(r"\{([A-Z_]+)(?:\.(upper|lower))?\}|([^{]+)")
+_NAME_TYPES = ("FIRSTNAME", "SURNAME")
 _FEMININE = {"he": "she", "him": "her", "his": "her", "He": "She", "His": "Her"}
 # The slots that need no word list, and whether one may add to their values.
-CODED_SLOTS = dict.fromkeys([*PERSONAL, *HARMLESS], True) | dict.fromkeys([*_COMPOSITES, *_FEMININE], False)
+CODED_SLOTS = dict.fromkeys([*PERSONAL, *HARMLESS_SLOTS], True) | dict.fromkeys([*_COMPOSITES, *_FEMININE], False)
 
-# How often a slot that has both a maker and a word list takes the list.
+# How often a slot that has both a maker and a word list takes the list. Lists for a script of its own are short.
 _LIST_SHARE = 0.5
+_OWN_SCRIPT_LIST_SHARE = 0.25
+_OWN_DIGITS_SHARE = 0.15
 _FIGURE_SHARE = 0.6
 _MOST_DRAWS = 200
-_OWN_SCRIPT = ("ru", "zh", "ja", "ko", "ar", "hi")
 
 
 class NoValueError(Exception):
@@ -94,20 +113,18 @@ class Scene:
         if not name.isupper():
             return [Piece(self._draw(name, persona))]
         if persona.public and name in NAME_SLOTS and (figure := self._figure(persona)):
-            pieces = self._figure_name(name, figure)
+            pieces = figure_name(persona, figure, name)
         elif name in _COMPOSITES:
-            if (name, persona.identity) not in self._composites:
-                self._composites[name, persona.identity] = self._composite(name, persona)
-            pieces = self._composites[name, persona.identity]
+            pieces = self._composite(name, persona)
         else:
             pieces = [self._personal(name, persona)]
         if name not in PUBLIC_SLOTS:
-            scope = PRIVATE  # whatever the text, an address is someone's
+            scope = PRIVATE  # whatever the text, an address or a file is someone's
         return [piece._replace(scope=scope if piece.label in PUBLIC_SLOTS else UNKNOWN) for piece in pieces]
 
     def _persona(self, number: int, *, public: bool) -> Persona:
         if (number, public) not in self._cast:
-            home, identity = self._home(), next(self._stage.identities)
+            home, identity = self._home(public=public), next(self._stage.identities)
             female = self.dice.chance(0.5)
             self._cast[number, public] = Persona(self.dice, self._language, home, female, identity, public=public)
         return self._cast[number, public]
@@ -115,43 +132,41 @@ class Scene:
     def _figure(self, persona: Persona) -> Pieces:
         """The names of the famous person whom the persona plays, if any."""
         if persona.identity not in self._figures:
-            self._figures[persona.identity] = self._draw_figure(persona) if self.dice.chance(_FIGURE_SHARE) else []
+            famous = self.dice.chance(_FIGURE_SHARE)
+            self._figures[persona.identity] = (
+                draw_figure(persona, self._stage.words, self._stage.split) if famous else []
+            )
         return self._figures[persona.identity]
 
-    def _draw_figure(self, persona: Persona) -> Pieces:
-        listed = self._stage.words.get((self._language, FIGURES), [])
-        if self._language not in _OWN_SCRIPT and (not listed or self.dice.chance(0.5)):
-            listed = self._stage.words.get(("en", FIGURES), listed)
-        for _ in range(_MOST_DRAWS if listed else 0):
-            given, _, family = self.dice.pick(listed).partition("|")
-            parts = [(name.rstrip("."), "FIRSTNAME") for name in given.split()] + [(family.strip(), "SURNAME")]
-            pieces = [Piece(text, label, persona.identity) for text, label in parts if text]
-            if all(split_of(piece.text) == self._stage.split for piece in pieces):
-                return pieces
-        return []
-
-    def _figure_name(self, slot: str, figure: Pieces) -> Pieces:
-        if slot == "FIRSTNAME":
-            return figure[:1]
-        if slot == "SURNAME" or (slot == "PERSON" and self.dice.chance(0.4)):
-            return figure[-1:]
-        return join(" ", ([piece] for piece in figure))
-
-    def _home(self) -> str:
-        return draw_home(self.dice, self._language)
+    def _home(self, *, public: bool) -> str:
+        return draw_home(self.dice, self._language, public=public)
 
     def _worded(self, name: str, value: str) -> str:
         """A slot's value as the text gives it. A transcript says it aloud."""
         return value
 
     def _draw(self, name: str, persona: Persona) -> str:
+        value = self._value(name, persona)
+        digits = persona.language_row("digits")
+        if digits and not re.search("[A-Za-z]", value) and self.dice.chance(_OWN_DIGITS_SHARE):
+            value = value.translate(str.maketrans(DIGITS, digits[0]))
+        return self._worded(name, value)
+
+    def _value(self, name: str, persona: Persona) -> str:
         if persona.public and name in WELL_KNOWN and self.dice.chance(WELL_KNOWN[name][0]):
-            return self._worded(name, WELL_KNOWN[name][1](persona))
-        maker = PERSONAL.get(name) or HARMLESS.get(name)
+            return WELL_KNOWN[name][1](persona)
+        maker = PERSONAL.get(name) or HARMLESS_SLOTS.get(name)
         listed = self._stage.words.get((self._language, name)) or self._stage.words.get((ANY_LANGUAGE, name), [])
-        if maker and not (listed and self.dice.chance(_LIST_SHARE)):
-            return self._worded(name, maker(persona))
-        return self._worded(name, SHAPE.sub(lambda shape: self.dice.shape(shape[1]), self.dice.pick(listed)))
+        share = _OWN_SCRIPT_LIST_SHARE if self._language in OWN_SCRIPT else _LIST_SHARE
+        if maker and not (listed and self.dice.chance(share)):
+            return maker(persona)
+        value = SHAPE.sub(lambda shape: self.dice.shape(shape[1]), self.dice.pick(listed))
+        if name in _NAME_TYPES and self._language in OWN_SCRIPT:
+            # A person's names come from one country, and in one script.
+            foreign = persona.home.endswith(TRANSLITERATED)
+            if not (persona.own_script and fits_origin(self._language, value, foreign=foreign)):
+                return PERSONAL[name](persona)
+        return value
 
     def _in_split(self, draw: Callable[[], str]) -> str:
         for _ in range(_MOST_DRAWS):
@@ -163,45 +178,26 @@ class Scene:
     def _personal(self, label: str, persona: Persona) -> Piece:
         if label not in persona.values:
             persona.values[label] = self._in_split(lambda: self._draw(label, persona))
-        return Piece(persona.values[label], label, persona.identity if label in ("FIRSTNAME", "SURNAME") else 0)
+        return Piece(persona.values[label], label, persona.identity if label in _NAME_TYPES else 0)
 
     def _composite(self, name: str, persona: Persona) -> Pieces:
-        match name:
-            case "FULLNAME":
-                return self._full_name(persona)
-            case "PERSON":
-                return self._any_name(persona)
-            case "STREETADDRESS":
-                layout = places.street_layout(persona)
-            case _:
-                layout = places.address_layout(persona, "\n" if name == "ADDRESSBLOCK" else ", ")
-        return [self._address_part(part, persona) for part in layout]
+        if (name, persona.identity) not in self._composites:
+            if name == "ADDRESS":
+                layout = persona.local("ADDRESSBLOCK").replace("\n", persona.local("comma"))
+            else:
+                layout = persona.in_language(name) if name == "PERSON" else persona.local(name)
+            pieces: Pieces = []
+            for part, case, literal in _LAYOUT_PART.findall(layout):
+                filled = self._part(part, persona) if part else [Piece(literal)]
+                pieces += (piece._replace(text=getattr(piece.text, case)()) if case else piece for piece in filled)
+            self._composites[name, persona.identity] = pieces
+        return self._composites[name, persona.identity]
 
-    def _address_part(self, part: str, persona: Persona) -> Piece:
-        if part in places.ADDRESS_PARTS:
-            label, maker = places.ADDRESS_PARTS[part]
-            return Piece(self._in_split(lambda: self._worded(label, maker(persona))), label)
-        return self._personal(part, persona) if part in PERSONAL else Piece(part)
-
-    def _extra_name(self, persona: Persona, draw: Callable[[], str]) -> Pieces:
-        return [Piece(self._in_split(draw), "FIRSTNAME", persona.identity)]
-
-    def _initial(self, persona: Persona) -> Pieces:
-        return concat(self._extra_name(persona, lambda: self.dice.pick(UPPER)), self.dice.one_of(". ", ". ", " "))
-
-    def _full_name(self, persona: Persona) -> Pieces:
-        middle: Pieces = []
-        if self.dice.chance(0.09):
-            middle = self._initial(persona)
-        elif self.dice.chance(0.04):
-            middle = concat(self._extra_name(persona, lambda: names.given_name(persona)), " ")
-        return concat([self._personal("FIRSTNAME", persona)], " ", middle, [self._personal("SURNAME", persona)])
-
-    def _any_name(self, persona: Persona) -> Pieces:
-        form = self.dice.weighted({"first": 38, "full": 35, "last": 12, "titled": 9, "formal": 4, "initial": 2})
-        if form == "first":
-            return [self._personal("FIRSTNAME", persona)]
-        name = self._full_name(persona) if form in ("full", "formal") else [self._personal("SURNAME", persona)]
-        if form in ("titled", "formal"):
-            return concat(names.title(persona), " ", name)
-        return concat(self._initial(persona), name) if form == "initial" else name
+    def _part(self, part: str, persona: Persona) -> Pieces:
+        if part == "TITLE":
+            return [Piece(names.title(persona))]
+        if part in _PARTS:
+            label, maker = _PARTS[part]
+            value = self._in_split(lambda: self._worded(label, maker(persona)))
+            return [Piece(value, label, persona.identity if label in _NAME_TYPES else 0)]
+        return self._composite(part, persona) if part in _COMPOSITES else [self._personal(part, persona)]

@@ -2,41 +2,40 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from piicrf.synth import stdlib
+from piicrf.synth.conversations import as_conversation
+from piicrf.synth.inflection import inflect
+from piicrf.synth.listings import listing_table, write_listing
+from piicrf.synth.locale_tables import HOMES
 from piicrf.synth.pieces import Pieces, concat, join, plain
 from piicrf.synth.record_formats import FORMATS
 from piicrf.synth.records import draw_table, field_table, snake
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.scripts import SENTENCE_ENDS, sentence_gap, word_pieces
 from piicrf.synth.speech import Voice
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import UNKNOWN, Pattern
 from piicrf.synth.trained_speech import Normalize, TrainedVoice
 from piicrf.synth.transcript import transcribe
-from piicrf.synth.variation import vary_case, vary_prose
+from piicrf.synth.variation import vary_case, vary_prose, wrap_lines
 
 # The kind of English pattern that only `Sources.transcript` uses.
 SPOKEN_KIND = "transcript"
-
-_WORD_PIECE = re.compile(r"[A-Za-z][a-z]{0,6}|[A-Z]{2}|\d{1,2}|\S")
 
 # Values that a reader can tell without a cue, and harmless ones that resemble them.
 _SELF_EVIDENT = {
     "FULLNAME": 8, "FIRSTNAME": 4, "PERSON": 3, "EMAIL": 4, "PHONENUMBER": 4, "ADDRESS": 5, "ADDRESSBLOCK": 5,
     "STREETADDRESS": 2, "URL": 2, "COMPANYNAME": 2, "CITY": 2, "COUNTRY": 1, "SSN": 1.5, "IBAN": 1,
-    "CREDITCARDNUMBER": 1.5,
+    "CREDITCARDNUMBER": 1.5, "NAMEDFILE": 1,
 }  # fmt: skip
 _LOOK_ALIKES = {
     "Term": 8, "product": 5, "tech": 4, "title": 3, "word": 4, "rareword": 4, "job": 3, "department": 1, "date": 3,
     "timestamp": 1, "price": 1, "version": 1, "uuid": 0.7, "commit": 0.7, "filename": 2, "path": 1, "classname": 2,
     "function": 2, "package": 2, "ticket": 1, "sku": 1, "acronym": 2, "nationality": 1, "number": 1, "decimal": 1,
+    "ip": 0.7, "hash": 0.5, "document": 1,
 }  # fmt: skip
-
-
-def word_pieces(text: str) -> int:
-    """Roughly how many tokens a BERT vocabulary needs."""
-    return len(_WORD_PIECE.findall(text))
 
 
 class PatternPool:
@@ -59,37 +58,68 @@ class Sources:
         self,
         stage: Stage,
         pools: Mapping[str, PatternPool],
-        foreign: Mapping[str, float],
+        added: Mapping[str, PatternPool],
+        languages: Mapping[str, float],
         formats: Mapping[str, float],
         normalize: Normalize | None = None,
     ) -> None:
-        """`foreign` weighs the languages other than English, and `formats` the formats of records."""
+        """`added` holds a user's patterns. `languages` weighs those of mixed texts, and `formats` those of records."""
         self._stage = stage
         self._dice = stage.dice
         self._pools = pools
-        self._foreign = foreign
+        self._added = added
+        self._languages = languages
         self._formats = formats
         self._normalize = normalize
 
     def prose(self, language: str = "en", kind: str = "") -> Pieces:
-        pool = self._pools[language]
-        kind = kind or self._dice.weighted(pool.chances)
-        return vary_prose(self._dice, Scene(self._stage, language).fill(pool.deal(self._stage, kind)), kind)
+        return self._from_pool(self._pools[language], language, kind)
 
-    def passage(self) -> Pieces:
-        return self._joined("en", self._dice.between(20, 65))
+    def added_patterns(self) -> Pieces:
+        language = self._dice.weighted({name: sum(pool.chances.values()) for name, pool in self._added.items()})
+        return self._from_pool(self._added[language], language)
+
+    def _from_pool(self, pool: PatternPool, language: str, kind: str = "") -> Pieces:
+        kind = kind or self._dice.weighted(pool.chances)
+        pieces = Scene(self._stage, language).fill(pool.deal(self._stage, kind))
+        return vary_prose(self._dice, inflect(self._dice, pieces, language, self._stage.split), kind, language)
+
+    def passage(self, language: str = "en") -> Pieces:
+        return self._joined(language, self._dice.between(20, 65))
 
     def document(self, language: str = "en") -> Pieces:
         return self._joined(language, self._dice.between(60, 180))
 
-    def long_document(self) -> Pieces:
-        return self._joined(
-            "en", self._dice.between(480, 600) if self._dice.chance(0.6) else self._dice.between(200, 480)
-        )
+    def long_document(self, language: str = "en") -> Pieces:
+        dice = self._dice
+        return self._joined(language, dice.between(480, 600) if dice.chance(0.6) else dice.between(200, 480))
 
-    def other_language(self) -> Pieces:
-        language = self._dice.weighted(self._foreign)
-        return self.document(language) if self._dice.chance(0.01) else self.prose(language)
+    def other_language(self, language: str) -> Pieces:
+        writers: dict[Callable[[str], Pieces], float] = {
+            self.prose: 64, self.passage: 19, self.document: 4, self.long_document: 0.5,
+        }  # fmt: skip
+        if language in HOMES:
+            writers |= {self.record: 7, self.table: 0.7, self.bare_value: 4, self.value_list: 1.5}
+        return self._dice.weighted(writers)(language)
+
+    def mixed(self) -> Pieces:
+        """Texts that have nothing to do with each other, so that what stands before a text changes nothing in it."""
+        dice = self._dice
+        others = [self.record, self.listing, self.transcript, self.value_list]
+        others += [self.library_code, self.library_code, self.library_prose] if stdlib.source_files() else []
+        parts = [dice.pick(others)() for _ in range(dice.one_of(0, 1, 1, 2))]
+        parts += (self.prose(dice.weighted(self._languages)) for _ in range(dice.one_of(1, 2, 3) if parts else 3))
+        dice.random.shuffle(parts)
+        return join(dice.one_of("\n", "\n", "\n\n", "\n\n", " "), filter(None, parts))
+
+    def listing(self) -> Pieces:
+        dice = self._dice
+        pieces = write_listing(self._stage, dice.pick(list(listing_table().values())))
+        return self._pasted(pieces, "")
+
+    def conversation(self) -> Pieces:
+        language = self._dice.weighted(self._languages)
+        return as_conversation(self._dice, [self._free_text(language) for _ in range(self._dice.one_of(1, 1, 2, 3))])
 
     def transcript(self) -> Pieces:
         """Speech as a recogniser writes it: one pattern, or a few as turns."""
@@ -103,35 +133,46 @@ class Sources:
         kind = dice.weighted(chances)
         pieces: Pieces = []
         while length > 0:
-            if language == "en" and dice.chance(0.06):
-                part = self.record()
+            if language in HOMES and dice.chance(0.06):
+                part = self.listing() if language == "en" and dice.chance(0.2) else self.record(language)
             else:
                 part = self.prose(language, kind if dice.chance(0.7) else "")
-            length -= word_pieces(plain(part)) + 1
-            ends_sentence = plain(part).endswith((".", "?", "!"))
-            pieces += concat(part, " " if ends_sentence and dice.chance(0.6) else dice.one_of("\n", "\n\n"))
-        return pieces[:-1]
+            text = plain(part)
+            length -= word_pieces(text) + 1
+            same_line = text.endswith(tuple(SENTENCE_ENDS)) and dice.chance(0.6)
+            pieces += concat(part, sentence_gap(text) if same_line else dice.one_of("\n", "\n\n"))
+        return wrap_lines(dice, pieces[:-1]) if dice.chance(0.1) else pieces[:-1]
 
-    def record(self) -> Pieces:
-        """Structured data, at times pasted under a question."""
+    def record(self, language: str = "en") -> Pieces:
+        name = self._dice.weighted(self._formats)
+        return self._records(name, self._dice.pick(FORMATS[name].row_counts), language)
+
+    def table(self, language: str = "en") -> Pieces:
+        """So many rows that the header is far from most of them."""
+        name = self._dice.weighted({"csv": 5, "markdown": 3, "columns": 3, "sql": 1, "json": 0.5})
+        return self._records(name, self._dice.between(4, 14), language)
+
+    def _records(self, name: str, rows: int, language: str) -> Pieces:
+        table = draw_table(self._stage, rows, lambda: self._free_text(language), language)
+        return self._pasted(vary_case(self._dice, FORMATS[name].write(self._dice, table), 0.03), name)
+
+    def _pasted(self, pieces: Pieces, format_name: str) -> Pieces:
+        """At times in a code fence, or under a question."""
         dice = self._dice
-        name = dice.weighted(self._formats)
-        write, row_counts = FORMATS[name]
-        pieces = vary_case(dice, write(dice, draw_table(self._stage, dice.pick(row_counts), self._free_text)), 0.03)
-        if name != "form" and dice.chance(0.04):
-            pieces = concat(dice.one_of("```\n", f"```{name}\n"), pieces, "\n```")
+        if format_name != "form" and dice.chance(0.04):
+            pieces = concat(dice.one_of("```\n", f"```{format_name}\n"), pieces, "\n```")
         return concat(dice.word("requests"), "\n", pieces) if dice.chance(0.07) else pieces
 
-    def _free_text(self) -> Pieces:
-        return [piece._replace(text=re.sub(r"\s+", " ", piece.text)) for piece in self.prose()]
+    def _free_text(self, language: str) -> Pieces:
+        return [piece._replace(text=re.sub(r"\s+", " ", piece.text)) for piece in self.prose(language)]
 
-    def bare_value(self) -> Pieces:
+    def bare_value(self, language: str = "en") -> Pieces:
         slot = self._dice.weighted(_SELF_EVIDENT if self._dice.chance(0.5) else _LOOK_ALIKES)
-        return vary_case(self._dice, Scene(self._stage).slot(slot, scope=UNKNOWN), 0.12)
+        return vary_case(self._dice, Scene(self._stage, language).slot(slot, scope=UNKNOWN), 0.12)
 
-    def value_list(self) -> Pieces:
+    def value_list(self, language: str = "en") -> Pieces:
         """Values with next to nothing between them: of one type, or one person's details, or harmless."""
-        dice, scene = self._dice, Scene(self._stage)
+        dice, scene = self._dice, Scene(self._stage, language)
         count = dice.between(2, 4)
         match dice.weighted({"one type": 40, "one person": 20, "harmless": 40}):
             case "one type":

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from piicrf.synth.dice import Dice
+from piicrf.synth.locale_tables import HOMES
 from piicrf.synth.pieces import Piece, Pieces, concat, join
 from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.speech import Voice, plain_words
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import Pattern
-from piicrf.synth.values.persona import HOMES
 
 _FILLERS = {"uh": 30, "um": 30, "er": 5, "erm": 3, "ah": 3, "like": 6, "you know": 5, "i mean": 3, "uh sorry": 3}
 _OPENERS = ("uh", "um", "okay", "so", "yeah", "okay so", "um so", "right", "well", "oh", "alright", "hmm")
@@ -29,7 +29,7 @@ class SpokenScene(Scene):
         super().__init__(stage)
         self._voice = voice
 
-    def _home(self) -> str:
+    def _home(self, *, public: bool) -> str:
         return self.dice.weighted(HOMES["en"])
 
     def _worded(self, name: str, value: str) -> str:

@@ -2,10 +2,11 @@
 
 import re
 
-from piicrf.synth.dice import LOWER, Dice
+from piicrf.synth.dice import DIGITS, LOWER, Dice
 from piicrf.synth.pieces import Piece, Pieces, concat
+from piicrf.synth.scripts import SENTENCE_ENDS
 
-_CASUAL_KINDS = ("chat", "social", "question", "review")
+_CASUAL_KINDS = ("chat", "social", "question", "review", "prompt")
 _CASE_SENSITIVE = ("PASSWORD", "SECURITYTOKEN", "URL")
 _WRAPPERS = ('""', '""', "''", "()", "[]", "<>", "``", "“”", "****", "**")
 _NEIGHBOURS = ("😊", "🙏", "👉", "📞", "✅", "🎉", "❤️", "谢谢", "请联系", "電話", "ありがとう", "감사합니다")
@@ -18,19 +19,20 @@ _LONG_WORD = re.compile(r"\b[a-z]{4,}\b")
 _PUNCTUATION = re.compile(r"(?<=\w)([,.!?:;]|'s|n't)(?= |$)|^([,.!?:;]|'s)(?= |$)")
 
 
-def vary_prose(dice: Dice, pieces: Pieces, kind: str) -> Pieces:
+def vary_prose(dice: Dice, pieces: Pieces, kind: str, language: str = "en") -> Pieces:
+    kind = kind.rstrip(DIGITS)
     casual = kind in _CASUAL_KINDS
     pieces = _without_doubled_stops(pieces)
     if dice.chance(0.12 if casual else 0.03):
         pieces = [piece if piece.label or piece.person else Piece(_with_typo(dice, piece.text)) for piece in pieces]
-    if kind in ("chat", "social") and dice.chance(0.1):
+    if kind in ("chat", "social") and dice.chance(0.1 if language == "en" else 0.02):
         pieces = _with_outburst(dice, pieces)
     if kind in ("chat", "social") and dice.chance(0.1):
         pieces = [p._replace(text=p.text.lower()) if p.label in ("FIRSTNAME", "SURNAME") else p for p in pieces]
     if dice.chance(0.03):
         pieces = [piece if piece.label else piece._replace(text=_with_capitals(dice, piece.text)) for piece in pieces]
     if dice.chance(0.25 if casual else 0.1) and pieces and not pieces[-1].label:
-        pieces[-1] = pieces[-1]._replace(text=pieces[-1].text.rstrip(".!?"))
+        pieces[-1] = pieces[-1]._replace(text=pieces[-1].text.rstrip(SENTENCE_ENDS))
     if dice.chance(0.1 if kind == "social" else 0.03):
         pieces = [p if p.label else p._replace(text=_PUNCTUATION.sub(r" \g<0>", p.text)) for p in pieces]
     if dice.chance(0.04):
@@ -58,6 +60,20 @@ def vary_case(dice: Dice, pieces: Pieces, lower_share: float) -> Pieces:
             for piece in pieces
         ]
     return pieces
+
+
+def wrap_lines(dice: Dice, pieces: Pieces) -> Pieces:
+    """Break lines at a fixed width, as plain mail, comments and text from a PDF do. No value is broken."""
+    width, margin = dice.between(30, 80), dice.one_of("", "", "", "", "> ", "# ", "  ")
+    wrapped, column = [Piece(margin)], 0
+    for piece in pieces:
+        text = ""
+        for part in [piece.text] if piece.label or piece.person else re.split("([ \n])", piece.text):
+            breaks = part == "\n" or (part == " " and column >= width)
+            text += f"\n{margin}" if breaks else part
+            column = 0 if breaks else column + len(part)
+        wrapped.append(piece._replace(text=text))
+    return wrapped
 
 
 def _without_doubled_stops(pieces: Pieces) -> Pieces:

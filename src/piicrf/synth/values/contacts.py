@@ -18,11 +18,6 @@ _BRAND_ENDS = (
     "tis", "ron", "Link", "Pay", "ora", "vex", "med", "Com",
 )  # fmt: skip
 _GRAND_WORDS = ("First", "United", "National", "Global", "Pacific", "Northern", "Allied", "Premier", "Central", "Blue")
-_MAIL_HOSTS = (
-    "gmail.com", "gmail.com", "gmail.com", "yahoo.com", "hotmail.com", "outlook.com", "icloud.com", "aol.com",
-    "proton.me", "gmx.de", "web.de", "orange.fr", "yahoo.co.uk", "live.nl", "comcast.net", "mail.ru", "example.com",
-)  # fmt: skip
-_ENDINGS = ("com", "com", "com", "com", "org", "net", "io", "co.uk", "de", "fr", "edu", "gov", "dev", "nl", "dk", "es")
 _PROFILES = (
     "linkedin.com/in/", "github.com/", "twitter.com/", "facebook.com/", "instagram.com/", "medium.com/@", "t.me/",
 )  # fmt: skip
@@ -48,7 +43,7 @@ def _brand(dice: Dice) -> str:
 
 def company(persona: Persona) -> str:
     dice = persona.dice
-    if dice.chance(0.5):
+    if dice.chance(0.5 if persona.language == "en" else 0.65):
         return dice.fake("en_US" if persona.language == "en" else persona.home, "company")
     trade = dice.word("trades")
     forms = {"trade": 26, "plain": 14, "family": 12, "brand": 20, "known": 16, "partners": 4, "initials": 4, "home": 4}
@@ -91,22 +86,23 @@ def user_name(persona: Persona) -> str:
     return alias + dice.shape("", "", "%#", "%##", "_##", "20##", "_x")
 
 
-def _domain(dice: Dice) -> str:
+def _domain(persona: Persona) -> str:
+    dice = persona.dice
     name = slug(dice.one_of(_brand(dice), plain_surname(dice))) or "example"
     if dice.chance(0.35):
         name += dice.one_of("", "-") + slug(dice.word("trades").split()[-1])
-    return f"{name}.{dice.pick(_ENDINGS)}"
+    return f"{name}.{persona.local('ending')}"
 
 
 def email(persona: Persona) -> str:
     dice = persona.dice
-    if dice.chance(0.35):
+    if dice.chance(0.35 if persona.language == "en" else 0.1):
         return dice.fake("en_US", "email", safe=dice.chance(0.6))
     if dice.chance(0.07):
-        return f"{dice.one_of('info', 'support', 'billing', 'hr', 'sales', 'admin', 'no-reply')}@{_domain(dice)}"
+        return f"{dice.one_of('info', 'support', 'billing', 'hr', 'sales', 'admin', 'no-reply')}@{_domain(persona)}"
     local = account_name(persona) if dice.chance(0.85) else user_name(persona)
     tag = f"+{slug(ordinary_word(dice))}" if dice.chance(0.03) else ""
-    host = dice.pick(_MAIL_HOSTS) if dice.chance(0.5) else _domain(dice)
+    host = persona.local("mail_host") if dice.chance(0.5) else _domain(persona)
     if dice.chance(0.02):
         return f"{local}{dice.one_of(' at ', ' [at] ', '(at)')}{host.replace('.', dice.one_of(' dot ', '.'))}"
     return f"{local}{tag}@{host}"
@@ -119,7 +115,7 @@ def url(persona: Persona) -> str:
         case "faker":
             return dice.fake("en_US", "url")
         case "bare":
-            return dice.one_of("www.", "www.", "") + _domain(dice)
+            return dice.one_of("www.", "www.", "") + _domain(persona)
         case "profile":
             return dice.one_of("https://", "https://www.", "") + dice.pick(_PROFILES) + account_name(persona)
         case "short":
@@ -134,7 +130,7 @@ def url(persona: Persona) -> str:
     if dice.chance(0.08):
         address = ".".join(str(dice.between(1, 254)) for _ in range(4))
         return f"{dice.one_of('http', 'https', 'ftp')}://{address}{dice.shape('', ':%###')}/{word}{tail}"
-    return f"{start}{_domain(dice)}/{word}{tail}"
+    return f"{start}{_domain(persona)}/{word}{tail}"
 
 
 def phone_number(persona: Persona) -> str:

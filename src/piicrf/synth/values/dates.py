@@ -3,47 +3,16 @@
 from piicrf.synth.dice import Dice
 from piicrf.synth.values.persona import Persona
 
-_MONTHS = {
-    "en": "January February March April May June July August September October November December",
-    "de": "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
-    "fr": "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
-    "es": "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-    "nl": "januari februari maart april mei juni juli augustus september oktober november december",
-    "da": "januar februar marts april maj juni juli august september oktober november december",
-}
-_WEEKDAYS = {
-    "en": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-    "de": "Montag Dienstag Mittwoch Donnerstag Freitag Samstag Sonntag",
-    "fr": "lundi mardi mercredi jeudi vendredi samedi dimanche",
-    "es": "lunes martes miércoles jueves viernes sábado domingo",
-    "nl": "maandag dinsdag woensdag donderdag vrijdag zaterdag zondag",
-    "da": "mandag tirsdag onsdag torsdag fredag lørdag søndag",
-}
 _ISO = "{y}-{m:02}-{d:02}"
-_FORMATS = {
-    "en": (_ISO, _ISO, _ISO, _ISO, "{m:02}/{d:02}/{y}", "{m:02}/{d:02}/{y}", "{m}/{d}/{y}", "{d:02}/{m:02}/{y}",
-           "{m}/{d}/{yy:02}", "{d:02}.{m:02}.{y}", "{d:02}-{m:02}-{y}", "{y}/{m:02}/{d:02}", "{month} {d}, {y}",
-           "{month} {d}, {y}", "{month} {d:02}, {y}", "{d} {month} {y}", "{month} {nth}, {y}", "{nth} {month} {y}",
-           "{nth} of {month} {y}", "{mon} {d}, {y}", "{d:02}-{mon}-{y}", "{d} {mon} {y}", "{month} {nth}"),
-    "de": (_ISO, "{d:02}.{m:02}.{y}", "{d:02}.{m:02}.{y}", "{d}.{m}.{yy:02}", "{d}. {month} {y}"),
-    "fr": (_ISO, "{d:02}/{m:02}/{y}", "{d:02}/{m:02}/{y}", "{d:02}.{m:02}.{y}", "{d} {month} {y}", "{d} {month} {y}"),
-    "es": (_ISO, "{d:02}/{m:02}/{y}", "{d}-{m}-{y}", "{d} de {month} de {y}"),
-    "nl": (_ISO, "{d:02}-{m:02}-{y}", "{d}/{m}/{y}", "{d} {month} {y}"),
-    "da": (_ISO, "{d:02}.{m:02}.{y}", "{d:02}-{m:02}-{y}", "{d}. {month} {y}"),
-}  # fmt: skip
-
-
-def _months(language: str) -> list[str]:
-    return _MONTHS.get(language, _MONTHS["en"]).split()
 
 
 def _written(persona: Persona, year: int) -> str:
     dice = persona.dice
     month = dice.between(1, 12)
     day = dice.between(1, 28 if month == 2 else 30)
-    name = _months(persona.language)[month - 1]
+    name = persona.language_row("months")[month - 1]
     ordinal = f"{day}{'th' if 10 < day < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(day % 10, 'th')}"
-    layout = dice.pick(_FORMATS.get(persona.language, _FORMATS["en"]))
+    layout = dice.pick(persona.language_row("dates"))
     return layout.format(y=year, yy=year % 100, m=month, d=day, month=name, mon=name[:3], nth=ordinal)
 
 
@@ -61,11 +30,11 @@ def birth_date(persona: Persona) -> str:
 
 
 def month(persona: Persona) -> str:
-    return persona.dice.pick(_months(persona.language))
+    return persona.in_language("months")
 
 
 def weekday(persona: Persona) -> str:
-    return persona.dice.pick(_WEEKDAYS.get(persona.language, _WEEKDAYS["en"]).split())
+    return persona.in_language("weekday")
 
 
 def time(persona: Persona) -> str:

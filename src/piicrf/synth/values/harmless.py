@@ -11,7 +11,6 @@ from piicrf.synth.stdlib import defined_names
 from piicrf.synth.values import dates
 from piicrf.synth.values.persona import Maker, Persona
 
-_TEXT_LOCALES = {"de": "de_DE", "fr": "fr_FR", "es": "es_ES", "nl": "nl_NL", "da": "da_DK"}
 _EXTENSIONS = (
     "py", "js", "ts", "json", "csv", "txt", "pdf", "docx", "xlsx", "png", "jpg", "log", "yaml", "xml", "html", "java",
     "go", "rs", "cpp", "sh", "md", "sql", "zip", "tar.gz", "php", "cs", "dll",
@@ -39,9 +38,7 @@ def ordinary_word(dice: Dice) -> str:
 
 
 def _word(persona: Persona) -> str:
-    if persona.language in _TEXT_LOCALES:
-        return persona.dice.fake(_TEXT_LOCALES[persona.language], "word")
-    return ordinary_word(persona.dice)
+    return persona.in_language("word") if persona.language_row("word") else ordinary_word(persona.dice)
 
 
 def _rare_word(persona: Persona) -> str:
@@ -125,13 +122,13 @@ def _price(persona: Persona) -> str:
     amount = dice.shape("%", "%#", "%##", "%.99", "%#.##", "%##.00", "%,###", "%#,000", "%,###.##")
     if persona.language != "en":
         amount = amount.translate(str.maketrans(",.", ".,"))
-        return f"{amount} {'kr.' if persona.language == 'da' else dice.one_of('€', '€', 'EUR')}"
+        return f"{amount} {persona.in_language('currency')}"
     return dice.one_of("${}", "${}", "${}", "${}", "€{}", "£{}", "{} USD", "EUR {}").format(amount)
 
 
 def _job(persona: Persona) -> str:
-    if persona.language in ("de", "fr", "es", "da"):
-        return persona.dice.fake(_TEXT_LOCALES[persona.language], "job")
+    if persona.language_row("job"):
+        return persona.in_language("job")
     if persona.dice.chance(0.45):
         return persona.dice.word("jobs")
     job = re.split(r"[,/(]", persona.dice.fake("en_US", "job"))[0].strip()

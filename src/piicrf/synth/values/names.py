@@ -2,40 +2,35 @@
 
 import importlib
 import re
-import unicodedata
 from functools import cache
 
+from faker.decode import unidecode
+
 from piicrf.synth.dice import Dice
+from piicrf.synth.locale_tables import faker_list
 from piicrf.synth.values.persona import Persona
 
 LATIN_LOCALES = (
     "cs_CZ", "da_DK", "de_AT", "de_DE", "en_GB", "en_IE", "en_IN", "en_KE", "en_NG", "en_NZ", "en_PK", "en_TH",
     "en_US", "es_ES", "es_MX", "et_EE", "fi_FI", "fr_BE", "fr_DZ", "fr_FR", "hr_HR", "hu_HU", "id_ID", "it_IT",
-    "lt_LT", "nl_NL", "no_NO", "pt_BR", "ro_RO", "sl_SI", "sv_SE", "tr_TR", "tw_GH",
+    "lt_LT", "nl_NL", "no_NO", "pt_BR", "ro_RO", "sl_SI", "sv_SE", "tr_TR", "tw_GH", "es_CO", "is_IS", "lv_LV",
+    "pl_PL", "pt_PT", "sk_SK", "sw", "uz_UZ", "vi_VN", "yo_NG", "zu_ZA",
 )  # fmt: skip
 _OTHER_SCRIPTS = ("ru_RU", "el_GR", "ar_AA", "zh_CN", "ja_JP", "ko_KR")
+_ROMANISED = ("ru_RU", "ru_RU", "uk_UA", "bg_BG", "el_GR", "zh_CN", "ko_KR")
 _PARTICLES = ("van ", "van der ", "van den ", "de ", "De ", "de la ", "von ", "O'", "Mc", "Mac", "Al-", "El ", "Di ")
-_TITLES = {
-    "en": (("Mr.", "Mr.", "Mr", "Dr.", "Dr", "Prof."), ("Ms.", "Ms", "Mrs.", "Mrs", "Miss", "Dr.", "Professor")),
-    "de": (("Herr", "Herr", "Dr.", "Herr Dr."), ("Frau", "Frau", "Dr.", "Frau Prof.")),
-    "fr": (("M.", "Monsieur", "Dr", "Pr"), ("Mme", "Madame", "Dr", "Mlle")),
-    "es": (("Sr.", "D.", "Dr."), ("Sra.", "Dña.", "Dra.")),
-    "nl": (("dhr.", "meneer", "dr."), ("mevr.", "mevrouw", "dr.")),
-    "da": (("hr.", "dr."), ("fru", "frk.")),
+# How often a home's people have two surnames, and what stands between them.
+_SECOND_SURNAMES = {
+    "es": (0.5, (" ", " ", " ", " ", " ", " ", " ", "-", " de ", " de la ")),
+    "pt": (0.45, (" ", " ", " ", " da ", " de ", " dos ")),
 }
 
 
 @cache
 def name_pool(locale: str, attribute: str) -> tuple[str, ...]:
     """One of Faker's lists of names, or the American one where the locale has no useful list."""
-    try:
-        names = getattr(importlib.import_module(f"faker.providers.person.{locale}").Provider, attribute, ())
-    except ModuleNotFoundError:
-        names = ()
-    if isinstance(names, property) or len(names) < 10:
-        return name_pool("en_US", attribute)
-    # Faker keeps weighted lists as dictionaries, commonest first; others may come from sets.
-    return tuple(name.strip() for name in (names if isinstance(names, dict) else sorted(names)) if name.strip())
+    names = faker_list(locale, "person", attribute) or faker_list(locale, "person", f"unisex_{attribute}")
+    return names if len(names) >= 10 else name_pool("en_US", attribute)
 
 
 @cache
@@ -44,24 +39,40 @@ def _common(attribute: str) -> tuple[str, ...]:
     return tuple(sorted(weights, key=lambda name: (-weights[name], name))[:120])
 
 
-def _name(persona: Persona, attribute: str, foreign_share: float) -> str:
+def _name(persona: Persona, row: str, attribute: str, foreign_share: float) -> str:
     dice = persona.dice
+    if persona.own_script:
+        return persona.local(row)
     if dice.chance(0.006):
         return dice.pick(name_pool(dice.pick(_OTHER_SCRIPTS), attribute))
     if dice.chance(foreign_share):
+        if dice.chance(0.1):
+            return slug(dice.pick(name_pool(dice.pick(_ROMANISED), attribute))).title()
         return dice.pick(name_pool(dice.pick(LATIN_LOCALES), attribute))
     if persona.home == "en_US" and dice.chance(0.25):
         return dice.pick(_common(attribute))
-    return dice.pick(name_pool(persona.home, attribute))
+    return persona.local(row) if persona.has(row) else dice.pick(name_pool(persona.home, attribute))
+
+
+def _gender(persona: Persona) -> str:
+    return "female" if persona.female else "male"
 
 
 def given_name(persona: Persona) -> str:
-    return _name(persona, "first_names_female" if persona.female else "first_names_male", 0.2)
+    return _name(persona, _gender(persona), f"first_names_{_gender(persona)}", 0.2)
+
+
+def middle_name(persona: Persona) -> str:
+    """A patronymic, where the home has them."""
+    row = f"middle_{_gender(persona)}"
+    return persona.local(row) if persona.has(row) else given_name(persona)
 
 
 def first_name(persona: Persona) -> str:
     dice = persona.dice
-    if persona.language == "en":
+    if persona.own_script:
+        return given_name(persona)
+    if dice.chance(1 if persona.language == "en" else 0.3):
         match dice.weighted({"usual": 66, "old": 8, "known": 7, "nickname": 10, "word": 4, "romanised": 5}):
             case "old":
                 return dice.pick(name_pool("en", "first_names_female" if persona.female else "first_names_male"))
@@ -79,14 +90,18 @@ def first_name(persona: Persona) -> str:
 
 def surname(persona: Persona) -> str:
     dice = persona.dice
-    name = _name(persona, "last_names", 0.28 if persona.language == "en" else 0.15)
-    if persona.home.startswith("es") and dice.chance(0.35):
-        return f"{name} {_name(persona, 'last_names', 0)}"
+    row = "surname_female" if persona.female and persona.has("surname_female") else "surname"
+    name = _name(persona, row, "last_names", 0.28 if persona.language == "en" else 0.15)
+    if persona.own_script:
+        return name
+    share, links = _SECOND_SURNAMES.get(persona.home[:2], (0, ()))
+    if dice.chance(share):
+        return name + dice.pick(links) + _name(persona, row, "last_names", 0)
     match dice.weighted({"usual": 79, "known": 7, "double": 3, "particle": 3, "word": 3, "romanised": 5}):
         case "known":
             return dice.word("known_surnames")
         case "double":
-            return f"{name}-{_name(persona, 'last_names', 0.2)}"
+            return f"{name}-{_name(persona, row, 'last_names', 0.2)}"
         case "particle" if name.isascii() and name.isalpha():
             return dice.pick(_PARTICLES) + name
         case "word" if persona.language == "en":
@@ -99,12 +114,12 @@ def surname(persona: Persona) -> str:
 def title(persona: Persona) -> str:
     if persona.language == "en" and persona.dice.chance(0.2):
         return persona.dice.word("honorifics")
-    return persona.dice.pick(_TITLES.get(persona.language, _TITLES["en"])[persona.female])
+    return persona.in_language(f"title_{_gender(persona)}")
 
 
 def slug(text: str) -> str:
     """Lower-case ASCII letters and digits only."""
-    return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKD", text).casefold())
+    return re.sub(r"[^a-z0-9]", "", unidecode(text).lower())
 
 
 def plain_surname(dice: Dice) -> str:

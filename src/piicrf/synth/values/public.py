@@ -21,6 +21,6 @@ def web_page(persona: Persona) -> str:
 # What a public slot often draws in place of its usual value.
 WELL_KNOWN: dict[str, tuple[float, Maker]] = {
     "URL": (0.85, web_page),
-    "COMPANYNAME": (0.6, lambda persona: persona.dice.word("companies")),
-    "CITY": (0.4, lambda persona: persona.dice.word("cities_world")),
+    "COMPANYNAME": (0.6, lambda persona: persona.in_language("known_company")),
+    "CITY": (0.5, lambda persona: persona.in_language("world_city")),
 }
