@@ -19,13 +19,15 @@ class Step:
 
 
 @cache
-def listing_table() -> dict[str, list[Step]]:
-    listings: dict[str, list[Step]] = {}
+def listing_table() -> list[list[Step]]:
+    """Each listing is there as many times as its weight says."""
+    listings: list[list[Step]] = []
     steps: list[Step] = []
     for line in (Path(__file__).parent / "listings.txt").read_text(encoding="utf-8").splitlines():
         count, _, pattern = line.partition(" ")
         if line.startswith("["):
-            steps = listings.setdefault(line.strip("[]"), [])
+            steps = []
+            listings += [steps] * int(line.partition("×")[2] or 1)
         elif count == "or":
             steps[-1].patterns.append(parse(pattern))
         elif not line.startswith("## note:"):

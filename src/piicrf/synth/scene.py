@@ -14,9 +14,10 @@ from piicrf.synth.scripts import OWN_SCRIPT, fits_origin
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN, Choice, Pattern, Slot
 from piicrf.synth.values import contacts, credentials, dates, names, numbers, places
+from piicrf.synth.values.harmless import HARMLESS
 from piicrf.synth.values.persona import Maker, Persona, draw_home, tabled
 from piicrf.synth.values.public import WELL_KNOWN
-from piicrf.synth.values.technical import HARMLESS_SLOTS
+from piicrf.synth.values.technical import TECHNICAL
 
 PERSONAL: dict[str, Maker] = {
     "SURNAME": names.surname,
@@ -61,7 +62,7 @@ _LAYOUT_PART = re.compile(r"\{([A-Z_]+)(?:\.(upper|lower))?\}|([^{]+)")
 _NAME_TYPES = ("FIRSTNAME", "SURNAME")
 _FEMININE = {"he": "she", "him": "her", "his": "her", "He": "She", "His": "Her"}
 # The slots that need no word list, and whether one may add to their values.
-CODED_SLOTS = dict.fromkeys([*PERSONAL, *HARMLESS_SLOTS], True) | dict.fromkeys([*_COMPOSITES, *_FEMININE], False)
+CODED_SLOTS = dict.fromkeys([*PERSONAL, *HARMLESS], True) | dict.fromkeys([*_COMPOSITES, *_FEMININE], False)
 
 # How often a slot that has both a maker and a word list takes the list. Lists for a script of its own are short.
 _LIST_SHARE = 0.5
@@ -155,11 +156,13 @@ class Scene:
     def _value(self, name: str, persona: Persona) -> str:
         if persona.public and name in WELL_KNOWN and self.dice.chance(WELL_KNOWN[name][0]):
             return WELL_KNOWN[name][1](persona)
-        maker = PERSONAL.get(name) or HARMLESS_SLOTS.get(name)
+        maker = PERSONAL.get(name) or HARMLESS.get(name)
         listed = self._stage.words.get((self._language, name)) or self._stage.words.get((ANY_LANGUAGE, name), [])
         share = _OWN_SCRIPT_LIST_SHARE if self._language in OWN_SCRIPT else _LIST_SHARE
         if maker and not (listed and self.dice.chance(share)):
             return maker(persona)
+        if not listed:
+            return TECHNICAL[name](persona)
         value = SHAPE.sub(lambda shape: self.dice.shape(shape[1]), self.dice.pick(listed))
         if name in _NAME_TYPES and self._language in OWN_SCRIPT:
             # A person's names come from one country, and in one script.

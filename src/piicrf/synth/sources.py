@@ -113,9 +113,7 @@ class Sources:
         return join(dice.one_of("\n", "\n", "\n\n", "\n\n", " "), filter(None, parts))
 
     def listing(self) -> Pieces:
-        dice = self._dice
-        pieces = write_listing(self._stage, dice.pick(list(listing_table().values())))
-        return self._pasted(pieces, "")
+        return self._pasted(write_listing(self._stage, self._dice.pick(listing_table())), "")
 
     def conversation(self) -> Pieces:
         language = self._dice.weighted(self._languages)

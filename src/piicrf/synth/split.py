@@ -6,6 +6,8 @@ SPLITS = ("train", "validation")
 HELD_OUT_SHARE = 0.08
 # Chosen so that the commonest members of closed sets ("USA", "California", "London") are trained on.
 _SALT = b"485"
+# Names and places that the hash would hold out, and that are too common in their languages to go unseen.
+_ALWAYS_TRAINED = {"刘", "日本", "北京", "정", "сша", "иванов", "københavn", "nielsen", "brasil", "garcía"}
 
 
 def rank(text: str) -> float:
@@ -16,4 +18,4 @@ def rank(text: str) -> float:
 
 
 def split_of(text: str) -> str:
-    return "validation" if rank(text) < HELD_OUT_SHARE else "train"
+    return "validation" if rank(text) < HELD_OUT_SHARE and text.upper().casefold() not in _ALWAYS_TRAINED else "train"

@@ -35,15 +35,18 @@ def _from_list(name: str) -> Maker:
     """A line of words/NAME.txt, in which `<slot>` stands for a harmless value."""
 
     def make(persona: Persona) -> str:
+        makers = HARMLESS | TECHNICAL
+
         def value(slot: re.Match[str]) -> str:
-            return persona.dice.word("code_nouns") if slot[1] == "noun" else HARMLESS_SLOTS[slot[1]](persona)
+            return persona.dice.word("code_nouns") if slot[1] == "noun" else makers[slot[1]](persona)
 
         return re.sub(r"<(\w+)>", value, persona.dice.word(name))
 
     return make
 
 
-HARMLESS_SLOTS: dict[str, Maker] = HARMLESS | {
+# Only the generator's own tables use these slots, so their names stay free for a user's word lists.
+TECHNICAL: dict[str, Maker] = {
     "ip": _ip_address,
     "mac": lambda persona: ":".join(persona.dice.string(HEX, 2) for _ in range(6)),
     "sha": lambda persona: persona.dice.string(HEX, 40),
