@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -160,3 +162,30 @@ def test_save_and_load_keep_every_tensor(family, tmp_path):
     torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)
     torch.testing.assert_close(loaded(IDS, MASK, LABELS).loss, model(IDS, MASK, LABELS).loss)
     assert (loaded.tags, loaded.config.coref_loss_weight) == (TAGS, 0.7)
+
+
+def test_a_replica_of_data_parallel_has_the_same_loss(monkeypatch):
+    model = build()
+    # Copying to GPUs is the one step of `replicate` that a CPU cannot do.
+    module = sys.modules["torch.nn.parallel.replicate"]
+    monkeypatch.setattr(
+        module, "_broadcast_coalesced_reshape", lambda tensors, *_, **__: [[t.clone() for t in tensors]]
+    )
+    (replica,) = torch.nn.parallel.replicate(model, [0])
+    assert not list(replica.crf.named_parameters())
+    loss = replica(IDS, MASK, LABELS).loss
+    torch.testing.assert_close(loss, model(IDS, MASK, LABELS).loss)
+    loss.backward()
+    assert model.crf.transitions.grad.any()
+
+
+def test_the_public_signal_is_the_mean_emission_and_no_other_term_sees_it():
+    model, public = build(public_loss_weight=2.0), torch.full_like(IDS, IGNORED)
+    public[0, 1], public[1, 1] = 1, 0
+    plain = model(IDS, MASK, LABELS).loss
+    with torch.no_grad():
+        model.pii_head.bias += 3
+    outputs = model(IDS, MASK, LABELS, public_labels=public)
+    chances = outputs.emissions[:, 1].mean(-1).sigmoid()
+    torch.testing.assert_close(model(IDS, MASK, LABELS).loss, plain)
+    torch.testing.assert_close(outputs.loss, plain - 2 * (chances[0].log() + (1 - chances[1]).log()) / MASK.sum())

@@ -14,6 +14,9 @@ class Normalizer:
     """Loads the folder that `piicrf normalize train` wrote.
 
     `passed_through` counts, by reason, the tokens so far that were past a limit and so came back unchanged.
+
+    >>> Normalizer("build/normalizer").normalize([["Room", "12"]])
+    [['Room', 'twelve']]
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:

@@ -1,0 +1,117 @@
+"""What the default preset needs: a Unigram tokenizer that sees lines, a pruned vocabulary, and the public signal."""
+
+import json
+import subprocess
+
+import pytest
+import torch
+from tiny import write_unigram_encoder
+from tokenizers import Tokenizer, models
+
+from piicrf import Detector, PiicrfError
+from piicrf.cli import main
+from piicrf.model import IGNORED
+from piicrf.spans import Example, Span
+from piicrf.tokens import load_tokenizer, tokenize
+from piicrf.training.hardening import harden
+from piicrf.training.labelling import TokenLabeller
+from piicrf.training.pretrained import load_starting_point
+from piicrf.training.settings import Settings, implied_settings, preset
+
+SIZE = 1400
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unigram")
+    write_unigram_encoder(folder)
+    return str(folder)
+
+
+def words(tokenizer, text):
+    """The stretches at whose edges a span may start and end."""
+    tokens, found = tokenize(tokenizer, text), []
+    for (start, end), continues in zip(tokens.offsets, tokens.continues, strict=True):
+        found.append((found.pop()[0] if continues else start, end))
+    return [text[start:end] for start, end in found]
+
+
+def test_a_value_is_parted_from_punctuation_and_from_scripts_without_spaces():
+    pieces = [("<unk>", 0.0), *((piece, -2.0) for piece in [*"▁Ina,()¶0127様です電話", "電話", "na,"])]
+    tokenizer = load_tokenizer(harden(Tokenizer(models.Unigram(pieces, unk_id=0)).to_str()))
+    found = words(tokenizer, "(Ina),Ina様\v電話0127です")
+    assert found == [
+        *"(",
+        "Ina",
+        *"),",
+        "Ina",
+        *"様\v",
+        "電話",
+        "0127",
+        *"です",
+    ]
+
+
+def test_a_line_break_is_a_token_in_either_kind_of_tokenizer(encoder, encoders):
+    for name in (encoder, str(encoders["bert"])):
+        tokenizer = load_starting_point(Settings(encoder=name)).vocabulary.tokenizer
+        assert words(tokenizer, "one two\r\nsix\ften") == ["one", "two", "\n", "six", "\f", "ten"]
+
+
+def test_pruning_keeps_every_character_and_each_piece_s_embedding(encoder):
+    whole = load_starting_point(Settings(encoder=encoder))
+    pruned = load_starting_point(Settings(encoder=encoder, vocabulary_size=SIZE))
+    old, new = (start.vocabulary.tokenizer.get_vocab() for start in (whole, pruned))
+    assert len(new) == SIZE < len(old) and {piece for piece in old if len(piece) == 1} <= set(new)
+    old["▁¶"] = old["¶"]
+    old_table, new_table = (start.encoder.get_input_embeddings().weight for start in (whole, pruned))
+    assert torch.equal(new_table[list(new.values())], old_table[[old[piece] for piece in new]])
+    assert "▁the" in new and pruned.vocabulary.special_tokens.sep == new["</s>"]
+    assert pruned.vocabulary.tokenizer.id_to_token(new["<mask>"]) == "<mask>"
+
+
+def test_a_vocabulary_that_cannot_be_pruned_gets_a_message(encoder, encoders):
+    with pytest.raises(PiicrfError, match="characters alone"):
+        load_starting_point(Settings(encoder=encoder, vocabulary_size=20))
+    with pytest.raises(PiicrfError, match="only a Unigram"):
+        load_starting_point(Settings(encoder=str(encoders["bert"]), vocabulary_size=200))
+
+
+def test_only_mentions_of_known_standing_teach_the_public_signal(encoder):
+    vocabulary = load_starting_point(Settings(encoder=encoder)).vocabulary
+    spans = tuple(Span(start, start + 1, "SURNAME") for start in (0, 2, 4))
+    (row,) = TokenLabeller(vocabulary, []).rows(Example("X.Y.Z", spans, public=((2, 3),), private=((4, 5),)))
+    assert row["public_labels"][-5:] == [IGNORED, 1, IGNORED, 0, IGNORED] and set(row["public_labels"][:-5]) == {
+        IGNORED
+    }
+
+
+def test_another_encoder_or_a_checkpoint_does_not_get_the_default_encoder_s_recipe(tmp_path, checkpoint_folder):
+    assert (
+        implied_settings({"seed": 1}) == implied_settings({"encoder": preset("default").encoder}) == preset("default")
+    )
+    assert implied_settings({"encoder": "other"}) == preset("distilbert")
+    assert implied_settings({"from_checkpoint": str(checkpoint_folder)}) == preset("distilbert")
+    (tmp_path / "settings.toml").write_text(preset("default").to_toml())
+    continued = implied_settings({"from_checkpoint": str(tmp_path)})
+    assert continued.multilingual and continued.public_loss_weight and not continued.layers
+
+
+def test_the_default_recipe_gives_a_bundle_that_go_reads_as_python_does(encoder, built_sidecar, tmp_path):
+    recipe = ["--preset", "default", "--encoder", encoder, "--vocabulary-size", str(SIZE), "--frozen-layers", "-1"]
+    short = ["--tokens", "60000", "--batch-tokens", "256", "--validation-texts", "60", "--evaluations", "1"]
+    checkpoint, bundle = str(tmp_path / "checkpoint"), str(tmp_path / "bundle")
+    assert main(["train", *recipe, *short, "--learning-rate", "3e-3", "--out", checkpoint]) == 0
+    assert main(["quantize", "--checkpoint", checkpoint, "--out", bundle]) == 0
+    manifest = json.loads((tmp_path / "bundle/manifest.json").read_text())
+    assert manifest["format_version"] == 2 and "public_threshold" in manifest
+
+    texts = ["Name: Ines Falk\r\nPhone: 030 5550 1274…", "请联系Falk先生，ines.falk@example.org", '{"city":"Köln"}']
+    rows = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+    command = [built_sidecar, "detect", "--jsonl", "--bundle", bundle, "--operating-point", "strict"]
+    answers = subprocess.run(command, input=rows, capture_output=True, text=True, check=True).stdout.splitlines()
+    go = [[(e["start"], e["end"], e["label"]) for e in json.loads(answer)["entities"]] for answer in answers]
+    detector = Detector(bundle)
+    python = [detector.detect(text, operating_point="strict") for text in texts]
+    assert go == [[(e.start, e.end, e.label) for e in entities] for entities in python]
+    assert any(entity.source == "model" for entities in python for entity in entities)
