@@ -197,5 +197,6 @@ def _generated(settings: Settings, split: str) -> Iterator[Example]:
         patterns=patterns,
         languages=settings.languages,
         normalizer=normalizer,
+        multilingual=settings.multilingual,
         library_prose=settings.library_prose if split == "train" else 1.0,  # validation has few enough spans as it is
     )
