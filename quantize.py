@@ -1,6 +1,12 @@
 """A checkpoint to a bundle, with the check that INT8 lost nothing. `python quantize.py` is `piicrf quantize`."""
 
 import sys
+
+if __name__ == "__main__":  # before the slow imports, so that the command answers Ctrl-C during them
+    from piicrf.cli import main
+
+    sys.exit(main(["quantize", *sys.argv[1:]]))
+
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +19,7 @@ from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.export.golden import write_bundle_golden
 from piicrf.export.graph import export_fp32, export_int8
 from piicrf.export.tuning import Validation, fit_tuning
-from piicrf.files import replacing_folder, require_replaceable
+from piicrf.files import claiming_folder, replacing_folder, require_apart
 from piicrf.formats import Source, read_examples
 from piicrf.inference.bundle import MANIFEST, Bundle, SelfTest, write_bundle
 from piicrf.inference.runtime import OnnxModel
@@ -37,7 +43,12 @@ Model = Callable[..., Scores]  # (ids, attention mask) -> emissions
 
 def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, validation: str | None = None) -> None:
     """Write the bundle to `out`, unless it is more than `max_loss` points of F1 or coverage below the checkpoint."""
-    require_replaceable(out, MANIFEST)
+    require_apart([out], [checkpoint_folder, *([Source.parse(validation).path] if validation else [])])
+    with claiming_folder(out, MANIFEST):
+        _quantize(checkpoint_folder, out, max_loss, validation)
+
+
+def _quantize(checkpoint_folder: Path, out: Path, max_loss: float, validation: str | None) -> None:
     model, vocabulary = checkpoint.load(checkpoint_folder)
     own_validation = Source.from_table({"path": str(checkpoint_folder / checkpoint.VALIDATION), "map": "none"})
     examples = list(read_examples(Source.parse(validation) if validation else own_validation))
@@ -143,9 +154,3 @@ def _count(tagger: Tagger, validation: Iterable[tuple[Example, Scored]]) -> Coun
 def _figures(counts: Counts) -> dict[str, float]:
     shares = {"f1": counts.f1, "covered": counts.coverage, "word_precision": counts.word_precision}
     return {"spans": counts.gold} | {name: round(share, 4) for name, share in shares.items()}
-
-
-if __name__ == "__main__":
-    from piicrf.cli import main
-
-    sys.exit(main(["quantize", *sys.argv[1:]]))

@@ -1,8 +1,15 @@
 """Examples to a checkpoint, on the Hugging Face Trainer. `python trainer.py` is `piicrf train`."""
 
 import sys
+
+if __name__ == "__main__":  # before the slow imports, so that the command answers Ctrl-C during them
+    from piicrf.cli import main
+
+    sys.exit(main(["train", *sys.argv[1:]]))
+
 import time
 from collections import defaultdict
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +21,7 @@ from transformers import EarlyStoppingCallback, EvalPrediction, Trainer, Trainer
 from transformers.integrations import TensorBoardCallback
 
 from piicrf.errors import PiicrfError, say
-from piicrf.files import require_replaceable
+from piicrf.files import claiming_folder
 from piicrf.model import IGNORED, restrict
 from piicrf.training import checkpoint
 from piicrf.training.adapters import is_adapter, merge_adapters
@@ -117,9 +124,14 @@ def train(settings: Settings, out: Path, *, resume: bool = False) -> None:
     """Train, and write the best model to `out`. Under torchrun every process calls this, and the first one writes."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    require_replaceable(out, checkpoint.RECORD)
     run = Run(out)
+    run.require_inputs_elsewhere(settings)
     arguments = _training_arguments(settings, run)
+    with claiming_folder(out, checkpoint.RECORD) if arguments.process_index == 0 else nullcontext():
+        _train(settings, arguments, run, out, resume)
+
+
+def _train(settings: Settings, arguments: TrainingArguments, run: Run, out: Path, resume: bool) -> None:
     writes = arguments.process_index == 0
     start = load_starting_point(settings)
     with arguments.main_process_first(local=False):
@@ -224,9 +236,3 @@ def _metrics_of_kept_model(trainer: CrfTrainer) -> dict[str, float]:
 def _curve_point(entry: dict[str, float]) -> dict[str, float]:
     keys = ("step", "loss", "eval_loss", "eval_precision", "eval_recall", "eval_f1", "eval_covered")
     return {key: round(entry[key], 5) for key in keys if key in entry}
-
-
-if __name__ == "__main__":
-    from piicrf.cli import main
-
-    sys.exit(main(["train", *sys.argv[1:]]))

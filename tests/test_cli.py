@@ -67,3 +67,44 @@ def test_a_wheel_built_through_the_sdist_holds_the_whole_package_and_no_more(tmp
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         packed = {name: wheel.read(name) for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == {path.relative_to(source).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "cause"),
+    [("<&-", 1, "closed"), (">&-", 1, "closed"), (">/dev/full", 1, "no room"), ("2>&- --types NONE", 1, "")],
+)
+def test_a_closed_or_full_standard_stream_gets_one_message(bundle, redirection, status, cause):
+    if "/dev/full" in redirection and not Path("/dev/full").exists():
+        pytest.skip("this system has no /dev/full")
+    command = [
+        "sh",
+        "-c",
+        f'"$@" {redirection}',
+        "sh",
+        sys.executable,
+        "-c",
+        WITHOUT_EXTRA,
+        "redact",
+        "--bundle",
+        bundle,
+    ]
+    done = subprocess.run(command, input=TEXT, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", bool(cause)) and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "module"),
+    [
+        ("from piicrf.cli import main; sys.exit(main(['train']))", "piicrf.commands.train"),
+        (f"runpy.run_path({str(ROOT / 'trainer.py')!r}, run_name='__main__')", "torch"),
+        (f"runpy.run_path({str(ROOT / 'quantize.py')!r}, run_name='__main__')", "torch"),
+    ],
+)
+def test_ctrl_c_during_start_up_gets_one_message(start, module, tmp_path):
+    interrupt = (
+        "import runpy, signal, sys, types; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        f"find = lambda name, *_: signal.raise_signal(signal.SIGINT) if name == {module!r} else None;"
+        "sys.meta_path.insert(0, types.SimpleNamespace(find_spec=find));"
+    )
+    done = subprocess.run([sys.executable, "-c", interrupt + start], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 130 and done.stderr.endswith(": interrupted\n") and done.stderr.count("\n") == 1

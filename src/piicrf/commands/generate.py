@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from piicrf.errors import PiicrfError
-from piicrf.files import replacing_file
+from piicrf.files import replacing_file, require_apart
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +37,9 @@ def run(args: argparse.Namespace) -> int:
         raise PiicrfError(f"--count must be from 0 to {sys.maxsize}")
     if args.out and args.out.is_dir():
         raise PiicrfError(f"{args.out} is a folder; give --out the name of a file")
+    if args.out:
+        patterns = [file for folder in args.patterns for file in folder.rglob("*.txt")]
+        require_apart([args.out], [*patterns, *(args.normalizer.glob("*") if args.normalizer else ())])
     examples = generate(
         seed=args.seed,
         split=args.split,

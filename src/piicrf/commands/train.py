@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from piicrf.errors import PiicrfError
+from piicrf.files import locked, require_apart
 from piicrf.flags import add_flags, given_flags
 from piicrf.training.run import Run
 from piicrf.training.settings import PRESETS, Settings, implied_settings, preset, read_settings_file
@@ -27,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = _settings(args)
+    if args.config and args.config.resolve() != args.out.resolve() / "settings.toml":  # which the run writes anew
+        require_apart([args.out], [args.config])
 
     from piicrf.trainer import train
 
@@ -49,7 +52,8 @@ def _settings(args: argparse.Namespace) -> Settings:
         if changed := [key for key, value in vars(settings).items() if saved[key] != value]:
             raise PiicrfError(f"the interrupted run had other settings ({', '.join(changed)}); give --resume alone")
     elif earlier.last_checkpoint() and not args.restart:
-        raise PiicrfError(f"{earlier.folder} holds an interrupted run; give --resume, or --restart to discard it")
+        with locked(args.out):  # or the run is still going
+            raise PiicrfError(f"{earlier.folder} holds an interrupted run; give --resume, or --restart to discard it")
     return settings
 
 

@@ -1,7 +1,6 @@
 """Pairs to a trained normaliser."""
 
 import random
-import shutil
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from piicrf.errors import PiicrfError, say
-from piicrf.files import require_replaceable, run_folder
+from piicrf.files import claiming_folder, remove_event_logs, require_apart, run_folder
 from piicrf.normalizer.accuracy import ALL, CHANGED, Accuracy
 from piicrf.normalizer.alphabet import Alphabet, limit_passed
 from piicrf.normalizer.challenge_files import open_input, read_sentences
@@ -35,7 +34,12 @@ _MAX_GENERATED_SENTENCES = 80_000
 
 def train(settings: Settings, data: str | None, out: Path, *, max_rows: int | None = None) -> Accuracy:
     """Write the model to `out`, and return its accuracy on the held-out sentences."""
-    require_replaceable(out, RECORD)
+    require_apart([out], [data] if data else [])
+    with claiming_folder(out, RECORD):
+        return _train(settings, data, out, max_rows)
+
+
+def _train(settings: Settings, data: str | None, out: Path, max_rows: int | None) -> Accuracy:
     dice = random.Random(settings.seed)
     torch.manual_seed(settings.seed)
     sources = _sources(settings, data, max_rows, dice)
@@ -45,7 +49,7 @@ def train(settings: Settings, data: str | None, out: Path, *, max_rows: int | No
     optimizer = torch.optim.AdamW(model.network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
 
     logs = run_folder(out) / "tensorboard"
-    shutil.rmtree(logs, ignore_errors=True)
+    remove_event_logs(logs)
     accuracy, started = Accuracy(), time.monotonic()
     recent: list[dict[str, float]] = []
     with SummaryWriter(logs) as board, _denormals_flushed():
