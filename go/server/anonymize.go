@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -25,7 +26,7 @@ type operator struct {
 	FromEnd     bool   `json:"from_end"`
 }
 
-// anonymizedItem is a replacement, with its code-point offsets in the new text.
+// anonymizedItem is a replacement, with its offsets in the new text.
 type anonymizedItem struct {
 	EntityType string `json:"entity_type"`
 	Start      int    `json:"start"`
@@ -35,41 +36,71 @@ type anonymizedItem struct {
 }
 
 // anonymize is Presidio's POST /anonymize. It needs no model: the request brings the spans.
-func anonymize(body []byte) (any, error) {
+func (s *Server) anonymize(body []byte) (any, error) {
 	var request anonymizeRequest
 	if err := parse(body, &request, false); err != nil {
 		return nil, err
 	}
-	if err := request.check(); err != nil {
+	if request.Text == nil {
+		return nil, errNoText
+	}
+	text := s.units(*request.Text)
+	if err := request.check(text); err != nil {
 		return nil, err
 	}
-	text := []rune(*request.Text)
 	var anonymized []rune
 	items, position := []anonymizedItem{}, 0
 	for _, result := range disjoint(text, request.Results) {
 		chosen := cmp.Or(request.Anonymizers[result.EntityType], request.Anonymizers["DEFAULT"], operator{Type: "replace"})
-		replacement := chosen.apply(text[result.Start:result.End], result.EntityType)
+		replacement := chosen.apply(codePoints(text[result.Start:result.End]), result.EntityType)
 		anonymized = append(anonymized, text[position:result.Start]...)
 		start := len(anonymized)
-		anonymized = append(anonymized, []rune(replacement)...)
+		anonymized = append(anonymized, s.units(replacement)...)
 		items = append(items, anonymizedItem{result.EntityType, start, len(anonymized), replacement, chosen.Type})
 		position = result.End
 	}
 	slices.Reverse(items) // Presidio lists them from the end of the text
-	return map[string]any{"text": string(append(anonymized, text[position:]...)), "items": items}, nil
+	return map[string]any{"text": string(codePoints(append(anonymized, text[position:]...))), "items": items}, nil
 }
 
-func (r anonymizeRequest) check() error {
-	if r.Text == nil {
-		return errNoText
+// units returns what offsets count: a text's code points, or its UTF-16 units.
+func (s *Server) units(text string) (units []rune) {
+	if !s.features.PresidioUTF16 {
+		return []rune(text)
 	}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		units = append(units, rune(unit))
+	}
+	return units
+}
+
+// codePoints joins the surrogate pairs among units.
+func codePoints(units []rune) []rune {
+	joined := make([]rune, 0, len(units))
+	for at, unit := range units {
+		if splitsPair(units, at) {
+			joined[len(joined)-1] = utf16.DecodeRune(units[at-1], unit)
+		} else {
+			joined = append(joined, unit)
+		}
+	}
+	return joined
+}
+
+func splitsPair(units []rune, offset int) bool {
+	return offset > 0 && offset < len(units) && utf16.DecodeRune(units[offset-1], units[offset]) != utf8.RuneError
+}
+
+func (r anonymizeRequest) check(text []rune) error {
 	if r.Results == nil {
 		return badRequest(`"analyzer_results" is required, and must be a list`)
 	}
-	length := utf8.RuneCountInString(*r.Text)
 	for at, result := range r.Results {
-		if result.EntityType == "" || result.Start < 0 || result.End <= result.Start || result.End > length {
-			return badRequest("analyzer_results[%d] needs an entity_type, and 0 <= start < end <= %d", at, length)
+		if result.EntityType == "" || result.Start < 0 || result.End <= result.Start || result.End > len(text) {
+			return badRequest("analyzer_results[%d] needs an entity_type, and 0 <= start < end <= %d", at, len(text))
+		}
+		if splitsPair(text, result.Start) || splitsPair(text, result.End) {
+			return badRequest("analyzer_results[%d] cuts a character in two; this server counts UTF-16 units", at)
 		}
 	}
 	for _, o := range r.Anonymizers {

@@ -6,12 +6,14 @@ import (
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/service"
+	"github.com/piicrf/piicrf/go/policy"
 )
 
 const maxBatchTexts = 1024
 
 // requestOptions are the fields that every /v1 request may have. A missing one leaves the server's setting.
 type requestOptions struct {
+	Policy         *string  `json:"policy"`
 	OperatingPoint *string  `json:"operating_point"`
 	Threshold      *float64 `json:"threshold"`
 	Types          []string `json:"types"`
@@ -19,8 +21,16 @@ type requestOptions struct {
 	Repeats        *bool    `json:"repeats"`
 }
 
-func (o requestOptions) after(defaults []piicrf.Option) []piicrf.Option {
-	options := slices.Clone(defaults)
+// converse starts a conversation with these options in place of the server's.
+func (o requestOptions) converse(engine service.Engine, key []byte) (*piicrf.Conversation, error) {
+	var options []piicrf.Option
+	if o.Policy != nil {
+		chosen, err := policy.Builtin(*o.Policy) // never a path: a request must not read the server's files
+		if err != nil {
+			return nil, badRequest(`"policy" must be %s or %s`, policy.Broad, policy.Personal)
+		}
+		options = append(options, piicrf.WithPolicy(chosen))
+	}
 	if o.OperatingPoint != nil {
 		options = append(options, piicrf.WithOperatingPoint(*o.OperatingPoint))
 	}
@@ -36,12 +46,13 @@ func (o requestOptions) after(defaults []piicrf.Option) []piicrf.Option {
 	if o.Repeats != nil {
 		options = append(options, piicrf.WithRepeats(*o.Repeats))
 	}
-	return options
+	return engine.Converse(key, options...)
 }
 
 var errNoText = badRequest(`"text" is required, and must be a string`)
 
-func parseText(d service.Engine, body []byte) (string, []piicrf.Option, error) {
+// detectText returns the text of a request, and its entities.
+func (s *Server) detectText(ctx context.Context, engine service.Engine, body []byte) (string, []piicrf.Entity, error) {
 	var request struct {
 		Text *string `json:"text"`
 		requestOptions
@@ -52,25 +63,43 @@ func parseText(d service.Engine, body []byte) (string, []piicrf.Option, error) {
 	if request.Text == nil {
 		return "", nil, errNoText
 	}
-	return *request.Text, request.after(d.Options), nil
+	conversation, err := request.converse(engine, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	found, err := conversation.Detect(ctx, *request.Text)
+	if err != nil {
+		return "", nil, err
+	}
+	s.service.Count(*request.Text, found)
+	return *request.Text, found, nil
 }
 
-func parseBatch(d service.Engine, body []byte) ([]string, []piicrf.Option, error) {
+// redactTexts masks a request's texts together: a value found in one is masked in all.
+func (s *Server) redactTexts(ctx context.Context, engine service.Engine, body []byte) ([]piicrf.Redaction, error) {
 	var request struct {
 		Texts []*string `json:"texts"`
 		requestOptions
 	}
 	if err := parse(body, &request, true); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if len(request.Texts) == 0 || len(request.Texts) > maxBatchTexts || slices.Contains(request.Texts, nil) {
-		return nil, nil, badRequest(`"texts" is required, and must be a list of 1 to %d strings`, maxBatchTexts)
+		return nil, badRequest(`"texts" is required, and must be a list of 1 to %d strings`, maxBatchTexts)
 	}
 	texts := make([]string, len(request.Texts))
 	for at, text := range request.Texts {
 		texts[at] = *text
 	}
-	return texts, request.after(d.Options), nil
+	conversation, err := request.converse(engine, nil)
+	if err != nil {
+		return nil, err
+	}
+	redactions, err := conversation.Redact(ctx, texts...)
+	for at, redaction := range redactions {
+		s.service.Count(texts[at], redaction.Entities)
+	}
+	return redactions, err
 }
 
 // entity has the Kiji proxy's shape. Its offsets are UTF-8 bytes.
@@ -87,66 +116,49 @@ type detection struct {
 	Entities []entity `json:"entities"`
 }
 
-func (s *Server) detection(ctx context.Context, d service.Engine, text string, options []piicrf.Option) (detection, error) {
-	found, err := d.Detect(ctx, text, options...)
-	if err != nil {
-		return detection{}, err
-	}
-	s.service.Count(text, found)
+func detectionOf(found []piicrf.Entity) detection {
 	entities := make([]entity, len(found))
-	for at := range found {
-		entities[at] = entity(found[at])
+	for at, e := range found {
+		entities[at] = entity{e.Text, e.Label, e.Start, e.End, e.Confidence, e.Source}
 	}
-	return detection{entities}, nil
+	return detection{entities}
 }
 
-func (s *Server) detect(ctx context.Context, d service.Engine, body []byte) (any, error) {
-	text, options, err := parseText(d, body)
-	if err != nil {
-		return nil, err
-	}
-	return s.detection(ctx, d, text, options)
+func (s *Server) detect(ctx context.Context, engine service.Engine, body []byte) (any, error) {
+	_, found, err := s.detectText(ctx, engine, body)
+	return detectionOf(found), err
 }
 
-func (s *Server) detectBatch(ctx context.Context, d service.Engine, body []byte) (any, error) {
-	texts, options, err := parseBatch(d, body)
-	if err != nil {
-		return nil, err
+func (s *Server) detectBatch(ctx context.Context, engine service.Engine, body []byte) (any, error) {
+	redactions, err := s.redactTexts(ctx, engine, body)
+	results := make([]detection, len(redactions))
+	for at, redaction := range redactions {
+		results[at] = detectionOf(redaction.Entities)
 	}
-	results := make([]detection, len(texts))
-	for at, text := range texts {
-		if results[at], err = s.detection(ctx, d, text, options); err != nil {
-			return nil, err
-		}
-	}
-	return map[string]any{"results": results}, nil
+	return map[string]any{"results": results}, err
 }
 
-func (s *Server) redact(ctx context.Context, d service.Engine, body []byte) (any, error) {
-	text, options, err := parseText(d, body)
+func (s *Server) redact(ctx context.Context, engine service.Engine, body []byte) (any, error) {
+	text, found, err := s.detectText(ctx, engine, body)
 	if err != nil {
 		return nil, err
 	}
-	redaction, err := d.Redact(ctx, text, options...)
+	// Detection has dealt with repeats, so this masks exactly what /v1/detect reports.
+	numbering, err := engine.Converse(nil, piicrf.WithRepeats(false))
 	if err != nil {
 		return nil, err
 	}
-	s.service.Count(text, redaction.Entities)
+	redaction := numbering.Replace([]string{text}, [][]piicrf.Entity{found}, false)[0]
 	return map[string]any{"text": redaction.Text, "mapping": redaction.Mapping}, nil
 }
 
-func (s *Server) redactBatch(ctx context.Context, d service.Engine, body []byte) (any, error) {
-	texts, options, err := parseBatch(d, body)
+func (s *Server) redactBatch(ctx context.Context, engine service.Engine, body []byte) (any, error) {
+	redactions, err := s.redactTexts(ctx, engine, body)
 	if err != nil {
 		return nil, err
 	}
-	redactions, err := d.RedactAll(ctx, texts, options...)
-	if err != nil {
-		return nil, err
-	}
-	redacted := make([]string, len(texts))
+	redacted := make([]string, len(redactions))
 	for at, redaction := range redactions {
-		s.service.Count(texts[at], redaction.Entities)
 		redacted[at] = redaction.Text
 	}
 	return map[string]any{"texts": redacted, "mapping": redactions[0].Mapping}, nil

@@ -30,6 +30,11 @@ func opens(detector *piicrf.Detector) func(context.Context) (*piicrf.Detector, e
 
 func newServer(t *testing.T, config server.Config, before hook) *server.Server {
 	t.Helper()
+	return newServerWith(t, config, server.Features{}, before)
+}
+
+func newServerWith(t *testing.T, config server.Config, features server.Features, before hook) *server.Server {
+	t.Helper()
 	if config.Open == nil {
 		detector, model := testbed.NewDetector(t, phrases)
 		model.Before = before
@@ -38,7 +43,7 @@ func newServer(t *testing.T, config server.Config, before hook) *server.Server {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.NewTextHandler(io.Discard, nil))
 	}
-	s, err := server.New(ctx, config)
+	s, err := server.NewWithFeatures(ctx, config, features)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,6 +32,14 @@ func (d document) at(node any, keys ...string) object {
 }
 
 func (d document) mismatches(schema object, value any) (problems []string) {
+	if choices, ok := schema["anyOf"].([]any); ok {
+		for _, choice := range choices {
+			if problems = d.mismatches(d.at(choice), value); problems == nil {
+				break
+			}
+		}
+		return problems
+	}
 	kind := "null"
 	switch value := value.(type) {
 	case string:

@@ -2,6 +2,8 @@ package server_test
 
 import (
 	"encoding/json"
+	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/piicrf/piicrf/go/internal/testbed"
@@ -41,6 +43,32 @@ func TestAnonymize(t *testing.T) {
 	} {
 		want(t, post(s, "/anonymize", request+`, "anonymizers": {`+anonymizers+"}}"), 200, `"`+text+`"`)
 	}
+}
+
+func TestAnalyzeAnswersAListWithLists(t *testing.T) {
+	got := post(newServer(t, server.Config{}, nil), "/analyze", `{"text": ["no", "Ann"]}`)
+	wantJSON(t, got, `[[], [{"entity_type": "PERSON", "start": 0, "end": 3}]]`)
+}
+
+func TestUTF16Offsets(t *testing.T) {
+	s := newServerWith(t, server.Config{}, server.Features{PresidioUTF16: true}, nil)
+	wantJSON(t, post(s, "/analyze", `{"text": "😀é Ann"}`), `[{"entity_type": "PERSON", "start": 4, "end": 7}]`)
+	const request = `{"text": "😀é A😀n!", "anonymizers": {"X": {"type": "mask", "masking_char": "🙈", "chars_to_mask": 2}},
+		"analyzer_results": [{"entity_type": "X", "start": 4, "end": `
+	wantJSON(t, post(s, "/anonymize", request+`8}]}`), `{"text": "😀é 🙈🙈n!", "items": [
+		{"entity_type": "X", "start": 4, "end": 9, "text": "🙈🙈n", "operator": "mask"}]}`)
+	want(t, post(s, "/anonymize", request+`6}]}`), 400, "cuts a character")
+}
+
+func TestUnknownEntitiesMayBePassedOver(t *testing.T) {
+	var log strings.Builder
+	config := server.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}
+	s := newServerWith(t, config, server.Features{PresidioSkipUnknown: true}, nil)
+	got := post(s, "/analyze", `{"text": "Ann hunter2", "entities": ["VAT_CODE", "PERSON"]}`)
+	if wantJSON(t, got, `[{"entity_type": "PERSON", "start": 0, "end": 3}]`); !strings.Contains(log.String(), "passed over") {
+		t.Errorf("no warning in %s", &log)
+	}
+	want(t, post(s, "/analyze", `{"text": "Ann", "entities": ["VAT_CODE"]}`), 400, "entities[0]")
 }
 
 // The file holds what LiteLLM's Presidio guardrail sent to a sidecar with a trained bundle, and the answers that it

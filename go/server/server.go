@@ -47,12 +47,20 @@ type Config struct {
 type Features struct {
 	// Policy is a built-in policy's name, or a policy file, which is read again at each Reload.
 	Policy string
+	// CacheBytes is the memory for remembering where the values of earlier texts were. A Reload empties the cache,
+	// and requests with different Authorization headers share nothing in it.
+	CacheBytes int
+	// PresidioUTF16 makes Presidio's routes count UTF-16 units, as JavaScript does, and not code points.
+	PresidioUTF16 bool
+	// PresidioSkipUnknown makes /analyze pass over entities that it cannot find, with a warning in the log.
+	PresidioSkipUnknown bool
 }
 
 // Server is an http.Handler. Its routes are described in openapi.json, which it serves too.
 type Server struct {
-	service *service.Service
-	token   string
+	service  *service.Service
+	token    string
+	features Features
 }
 
 //go:embed openapi.json
@@ -68,19 +76,23 @@ func NewWithFeatures(ctx context.Context, config Config, features Features) (*Se
 	shared, err := service.New(ctx, service.Config{
 		Open: config.Open, Options: config.Options, MaxBodyBytes: config.MaxBodyBytes, Queue: config.Queue,
 		QueueTimeout: config.QueueTimeout, Timeout: config.Timeout, Logger: config.Logger,
-		Policy:   features.Policy,
+		Policy: features.Policy, CacheBytes: features.CacheBytes,
 		NotFound: "no such route; GET /openapi.json lists them",
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{shared, config.Token}
+	s := &Server{shared, config.Token, features}
 	s.post("/v1/detect", s.withModel(s.detect))
 	s.post("/v1/detect/batch", s.withModel(s.detectBatch))
 	s.post("/v1/redact", s.withModel(s.redact))
 	s.post("/v1/redact/batch", s.withModel(s.redactBatch))
+	s.post("/v1/redact/messages", s.withModel(s.redactMessages))
+	s.post("/v1/restore", s.withoutModel(restore))
 	s.post("/analyze", s.withModel(s.analyze))
-	s.post("/anonymize", s.withoutModel(anonymize))
+	s.post("/anonymize", s.withoutModel(s.anonymize))
+	shared.Handle(http.MethodGet, "/supportedentities", s.supportedEntities)
+	shared.Handle(http.MethodGet, "/health", shared.Ready)
 	shared.Handle(http.MethodGet, "/openapi.json", func(w http.ResponseWriter, _ *http.Request) error {
 		service.Write(w, http.StatusOK, openAPI)
 		return nil

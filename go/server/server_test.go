@@ -71,6 +71,17 @@ func TestBadRequestsGetTheCauseAndNoneOfTheirText(t *testing.T) {
 		{"/v1/redact", `{"text": "", "operating_point": "hunter2"}`, "balanced, strict"},
 		{"/v1/redact/batch", `{"texts": ["hunter2", null]}`, "list of 1 to 1024 strings"},
 		{"/v1/detect/batch", `{"texts": [` + strings.Repeat(`"",`, 1024) + `""]}`, "list of 1 to 1024 strings"},
+		{"/v1/redact", `{"text": "", "policy": "/hunter2.toml"}`, "broad or personal"},
+		{"/v1/redact/messages", `{"messages": []}`, "one or more"},
+		{"/v1/redact/messages", `{"messages": [{"role": "hunter2", "content": ""}]}`, "messages[0]"},
+		{"/v1/redact/messages", `{"messages": [{"role": "user"}]}`, "messages[0]"},
+		{"/v1/redact/messages", `{"messages": [{"role": "user", "content": "", "name": "hunter2"}]}`, "unknown field"},
+		{"/v1/redact/messages", `{"messages": [{"role": "user", "content": "hunter2", "content": ""}]}`, "repeated"},
+		{"/v1/redact/messages", `{"messages": [{"role": "user", "content": ""}], "placeholder_key": "hunter2"}`, "16 bytes"},
+		{"/v1/redact/messages", `{"messages": [{"role": "user", "content": ""}], "placeholder_key": ""}`, "16 bytes"},
+		{"/v1/restore", `{"text": "hunter2"}`, `mapping\" is required`},
+		{"/v1/restore", `{"text": "", "mapping": {"` + strings.Repeat("hunter2", 20) + `": ""}}`, "over 128 bytes"},
+		{"/analyze", `{"text": ["hunter2", 2]}`, "list of 1 to 1024 strings"},
 		{"/analyze", `{"language": "en"}`, `text\" is required`},
 		{"/analyze", `{"text": "", "entities": ["PERSON", "hunter2"]}`, "entities[1]"},
 		{"/analyze", `{"text": "", "ad_hoc_recognizers": [{}]}`, "not supported"},
@@ -89,7 +100,7 @@ func TestBadRequestsGetTheCauseAndNoneOfTheirText(t *testing.T) {
 	want(t, post(s, "/v1/detect?hunter2", `{"text": "hunter2"}`), 200, "PASSWORD")
 	metrics := get(s, "/metrics")
 	want(t, metrics, 200, `piicrf_entities_total{label="PASSWORD"} 1`)
-	want(t, metrics, 200, `piicrf_requests_total{route="/analyze",status="400"} 5`)
+	want(t, metrics, 200, `piicrf_requests_total{route="/analyze",status="400"} 6`)
 	if !strings.Contains(log.String(), `"route":"/v1/detect","status":200`) {
 		t.Errorf("the request is missing from the log: %s", &log)
 	}
