@@ -67,13 +67,26 @@ func TestAStalledBodyLosesItsConnection(t *testing.T) {
 	want(t, post(s, "/v1/detect", `{"text": "Ann"}`), 200, "FIRSTNAME")
 }
 
+// pause is a reader that says when it is reached, and ends when it is closed.
+type pause chan struct{}
+
+func (p pause) Read([]byte) (int, error) {
+	p <- struct{}{}
+	<-p
+	return 0, io.ErrUnexpectedEOF
+}
+
 // stall sends the start of a body, and returns once the server has read that much.
 func stall(t *testing.T, s http.Handler, sent int) {
-	body, sender := io.Pipe()
-	t.Cleanup(func() { sender.Close() })
-	go send(s, httptest.NewRequest("POST", "/v1/detect", body))
-	_, _ = io.WriteString(sender, strings.Repeat(" ", sent))
-	_, _ = io.WriteString(sender, " ") // returns when the server is done with the part before
+	paused := make(pause)
+	body := io.MultiReader(strings.NewReader(strings.Repeat(" ", sent)), paused)
+	go func() {
+		request := httptest.NewRequest("POST", "/v1/detect", body)
+		request.Header.Set("Expect", "100-continue") // so that the refusal reads no further
+		send(s, request)
+	}()
+	<-paused
+	t.Cleanup(func() { close(paused) })
 }
 
 func TestStalledUploadsHoldNoPlaceInAQueue(t *testing.T) {
