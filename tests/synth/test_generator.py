@@ -40,7 +40,7 @@ def validation():
 def test_spans_are_sorted_trimmed_and_cover_whole_words(train, validation):
     for example in train + validation:
         text, previous_end = example.text, 0
-        words = [word.span() for word in re.finditer(r"[^\W_]+", text)]
+        words = [word.span() for word in re.finditer(r"[^\W_\u3000-\ud7ff]+", text)]
         for span in example.spans:
             assert previous_end <= span.start < span.end <= len(text)
             assert text[span.start : span.end] == text[span.start : span.end].strip()

@@ -56,14 +56,21 @@ def test_a_span_grows_to_its_whole_word_and_two_cannot_share_one():
 
 
 def test_a_folder_adds_a_language_a_slot_and_a_type(tmp_path):
-    files = {"it/staff.txt": "## note: skipped\n\n{BADGE}, {site}\n", "words/BADGE.txt": "B-{####}\n"}
-    folder = folder_with(tmp_path, files | {"words/it/site.txt": "hq\n"})
-    for example in itertools.islice(generate(patterns=[folder], languages=["it"]), 50):
+    files = {"sv/staff.txt": "## note: skipped\n\n{BADGE}, {site}\n", "words/BADGE.txt": "B-{####}\n"}
+    folder = folder_with(tmp_path, files | {"words/sv/site.txt": "hq\n"})
+    for example in itertools.islice(generate(patterns=[folder], languages=["sv"]), 50):
         assert "hq" in example.text.lower()
         assert example.spans
         for span in example.spans:
             assert span.label == "BADGE"
             assert re.fullmatch(r"[Bb]-\d{4}", example.text[span.start : span.end])
+
+
+@pytest.mark.parametrize("path", ["en/chat.txt", "en/staff.txt", "sv/chat.txt"])
+def test_a_few_added_patterns_get_a_real_share(tmp_path, path):
+    folder = folder_with(tmp_path, {path: "".join(f"{{FULLNAME}} has 7 xq{n} in stock.\n" for n in range(15))})
+    examples = itertools.islice(generate(patterns=[folder]), 300)
+    assert 30 < sum(" xq" in example.text.lower() for example in examples) < 150
 
 
 @pytest.mark.parametrize(
@@ -86,9 +93,9 @@ def test_a_bad_folder_is_named_without_its_text(tmp_path, files, message):
 
 
 def test_patterns_that_never_give_an_example_are_an_error(tmp_path):
-    folder = folder_with(tmp_path, {"it/glued.txt": "{AGE}{AGE:2}"})
+    folder = folder_with(tmp_path, {"sv/glued.txt": "{AGE}{AGE:2}"})
     with pytest.raises(PiicrfError, match="give no train examples"):
-        list(itertools.islice(generate(patterns=[folder], languages=["it"]), 1))
+        list(itertools.islice(generate(patterns=[folder], languages=["sv"]), 1))
 
 
 def run_command(*arguments):
