@@ -70,6 +70,12 @@ func (scope cacheKey) of(text string) cacheKey {
 	return scope
 }
 
+func (c *Cache) has(key cacheKey) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries[key] != nil
+}
+
 func (c *Cache) get(key cacheKey, text string) ([]Entity, bool) {
 	c.mu.Lock()
 	element := c.entries[key]

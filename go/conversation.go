@@ -110,6 +110,11 @@ func (c *Conversation) Detect(ctx context.Context, text string) ([]Entity, error
 	return entities, err
 }
 
+// Cached says whether Detect would answer from the cache at present.
+func (c *Conversation) Cached(text string) bool {
+	return c.config.Cache != nil && c.config.Cache.has(c.scope.of(text))
+}
+
 // Replace is the second half of Redact, or of RedactAnswer: it masks the next turn, given each text's entities.
 // Use it when the texts were searched as parts of something larger, such as the strings of a JSON document.
 func (c *Conversation) Replace(texts []string, found [][]Entity, answer bool) []Redaction {

@@ -58,13 +58,13 @@ func (k *knownValues) spread(texts []string, found [][]Entity, answer bool) [][]
 		if answer {
 			spans[at], rests[at] = tile(text, k.find(text, true))
 		}
-		spans[at] = append(spans[at], notBlank(found[at], rests[at])...)
+		spans[at] = append(spans[at], uncovered(found[at], rests[at])...)
 	}
 	for _, entities := range spans {
 		k.add(entities)
 	}
 	for at, text := range texts {
-		spans[at] = append(spans[at], notBlank(k.find(text, answer), rests[at])...)
+		spans[at] = append(spans[at], uncovered(k.find(text, answer), rests[at])...)
 	}
 	return spans
 }
@@ -82,9 +82,11 @@ func tile(text string, matches []Entity) (tiles []Entity, rest string) {
 	return tiles, blanked.String() + text[blanked.Len():]
 }
 
-func notBlank(entities []Entity, rest string) []Entity {
+// uncovered keeps the entities of which the tiles left more than white space and a final s.
+func uncovered(entities []Entity, rest string) []Entity {
 	return slices.DeleteFunc(slices.Clone(entities), func(e Entity) bool {
-		return strings.Trim(rest[e.Start:e.End], " \t\r\n") == ""
+		left := strings.Trim(rest[e.Start:e.End], " \t\r\n")
+		return left == "" || left == "s" && e.Text != "s"
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 const usage = `usage: piicrf-sidecar COMMAND --bundle DIR [flags]
 
   serve    answer HTTP requests
+  gateway  mask requests to an OpenAI or Anthropic API at --upstream URL, and restore its answers
   detect   print the entities of FILE or standard input as JSON, with code-point offsets
   redact   print FILE or standard input with placeholders in place of personal data
 
@@ -38,6 +39,8 @@ func run(args []string) error {
 	switch command, args := args[0], args[1:]; command {
 	case "serve":
 		return serve(args)
+	case "gateway":
+		return runGateway(args)
 	case "detect":
 		return filter(command, args, printEntities)
 	case "redact":
