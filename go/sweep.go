@@ -51,7 +51,7 @@ func (s *sweep) emit(emissions []float32) {
 	sum, least, coldness := 0.0, math.Inf(1), 1/s.temperature
 	for tag, value := range s.values {
 		if value > 0 {
-			value *= quickExp(float64(emissions[tag]) * coldness)
+			value *= math.Exp(float64(emissions[tag]) * coldness)
 			s.values[tag], sum = value, sum+value
 			if value < least {
 				least = value
