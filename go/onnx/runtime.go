@@ -27,7 +27,6 @@ func loadRuntime(path string) error {
 	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
 		return err
 	}
-	mapLargeBlocks()
 	ort.SetSharedLibraryPath(cmp.Or(path, os.Getenv(libraryVariable), besideExecutable()))
 	// The runtime's own log would only repeat the errors that it returns, and report each cancelled run as one.
 	if err := ort.InitializeEnvironment(ort.WithLogLevelFatal()); err != nil {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -63,7 +62,7 @@ func (d *daemon) parse(args []string) error {
 
 // run serves what start returns, reloads it on SIGHUP, and returns after SIGTERM.
 func (d *daemon) run(start func(context.Context, service.Config) (reloadable, error)) error {
-	defer runtime.KeepAlive(tuneCollector())
+	limitMemory()
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: d.level}))
 	slog.SetDefault(log)           // package onnx reports there
 	signal.Ignore(syscall.SIGPIPE) // a log reader that goes away must not end the service
