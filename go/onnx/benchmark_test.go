@@ -69,20 +69,18 @@ func BenchmarkViterbi(b *testing.B) {
 }
 
 // remembering runs the model once for each window, and then replays its answer. It serves one caller at a time.
-type remembering struct {
-	piicrf.Model
-	answers map[uint64][]float32
-}
-
-func (r remembering) Emissions(ctx context.Context, ids []int64) (_ []float32, err error) {
-	var key uint64
-	for _, id := range ids {
-		key = key*1_000_003 + uint64(id)
+func remembering(m *model) testbed.ModelFunc {
+	answers := map[uint64][]float32{}
+	return func(ctx context.Context, ids []int64) (_ []float32, err error) {
+		var key uint64
+		for _, id := range ids {
+			key = key*1_000_003 + uint64(id)
+		}
+		if answers[key] == nil {
+			answers[key], err = m.Emissions(ctx, ids)
+		}
+		return slices.Clone(answers[key]), err
 	}
-	if r.answers[key] == nil {
-		r.answers[key], err = r.Model.Emissions(ctx, ids)
-	}
-	return slices.Clone(r.answers[key]), err
 }
 
 // BenchmarkAllButTheModel times a request over loopback, the client's part included, on replayed emissions.
@@ -90,7 +88,7 @@ func BenchmarkAllButTheModel(b *testing.B) {
 	bundle, m := load(b, chosenBundle, Config{Threads: 1}, 1)
 	handler, err := server.New(context.Background(), server.Config{
 		Open: func(ctx context.Context) (*piicrf.Detector, error) {
-			return piicrf.NewDetector(ctx, bundle, remembering{m, map[uint64][]float32{}})
+			return piicrf.NewDetector(ctx, bundle, remembering(m))
 		},
 		Logger: slog.New(slog.NewJSONHandler(io.Discard, nil)),
 	})

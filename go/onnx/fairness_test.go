@@ -8,31 +8,25 @@ import (
 	"testing"
 
 	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/testbed"
 )
-
-// watched calls before ahead of each window.
-type watched struct {
-	piicrf.Model
-	before func()
-}
-
-func (w *watched) Emissions(ctx context.Context, ids []int64) ([]float32, error) {
-	w.before()
-	return w.Model.Emissions(ctx, ids)
-}
 
 func TestShortTextsOvertakeALongOneOnOneWorker(t *testing.T) {
 	bundle, model := load(t, tinyBundle, Config{Workers: 1}, 1)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	oneWorker := &watched{model, func() {}}
+	before := func() {}
+	oneWorker := testbed.ModelFunc(func(ctx context.Context, ids []int64) ([]float32, error) {
+		before()
+		return model.Emissions(ctx, ids)
+	})
 	detector, err := piicrf.NewDetector(ctx, bundle, oneWorker)
 	if err != nil {
 		t.Fatal(err)
 	}
 
 	running, long := make(chan struct{}), make(chan error, 1)
-	oneWorker.before = sync.OnceFunc(func() { close(running) })
+	before = sync.OnceFunc(func() { close(running) })
 	go func() {
 		_, err := detector.Detect(ctx, strings.Repeat(".", 1<<20)) // thousands of windows
 		long <- err

@@ -66,14 +66,9 @@ func TestAnswersDoNotDependOnOtherCallsOrTheirCancelling(t *testing.T) {
 	group.Wait()
 }
 
-func copyBundle(t *testing.T) string {
-	t.Helper()
-	testbed.RequireRuntime(t)
-	return testbed.Copy(t, tinyBundle)
-}
-
 func TestEmissionsUnlikeTheRecordedOnesFailTheSelfTest(t *testing.T) {
-	dir := copyBundle(t)
+	testbed.RequireRuntime(t)
+	dir := testbed.Copy(t, tinyBundle)
 	var manifest map[string]any
 	if err := json.Unmarshal(testbed.Read(t, dir, "manifest.json"), &manifest); err != nil {
 		t.Fatal(err)
@@ -89,7 +84,8 @@ func TestEmissionsUnlikeTheRecordedOnesFailTheSelfTest(t *testing.T) {
 }
 
 func TestAFileThatIsNoModelIsRefused(t *testing.T) {
-	dir := copyBundle(t)
+	testbed.RequireRuntime(t)
+	dir := testbed.Copy(t, tinyBundle)
 	testbed.Write(t, dir, "model.onnx", testbed.Read(t, dir, "model.onnx")[:999])
 	testbed.Rehash(t, dir)
 	if _, err := onnx.Open(ctx, dir, onnx.Config{}); err == nil || !strings.Contains(err.Error(), "cannot load") {
@@ -98,7 +94,8 @@ func TestAFileThatIsNoModelIsRefused(t *testing.T) {
 }
 
 func TestAFailedRunDoesNotQuoteTokenIds(t *testing.T) {
-	dir := copyBundle(t)
+	testbed.RequireRuntime(t)
+	dir := testbed.Copy(t, tinyBundle)
 	var tokenizer map[string]any
 	if err := json.Unmarshal(testbed.Read(t, dir, "tokenizer.json"), &tokenizer); err != nil {
 		t.Fatal(err)

@@ -30,6 +30,15 @@ func RequireRuntime(t testing.TB) {
 	t.Skip(message)
 }
 
+// ModelFunc is a model made of one function, such as a wrapper around a real model.
+type ModelFunc func(ctx context.Context, ids []int64) ([]float32, error)
+
+// Emissions implements piicrf.Model.
+func (f ModelFunc) Emissions(ctx context.Context, ids []int64) ([]float32, error) { return f(ctx, ids) }
+
+// Close implements piicrf.Model.
+func (ModelFunc) Close() error { return nil }
+
 // Phrases is a model that tags the phrases it was given, wherever a window holds one whole.
 type Phrases struct {
 	// Before, if set, runs ahead of each window, and may block it or make it fail.
