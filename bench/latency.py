@@ -14,7 +14,7 @@ from machine import LINUX, cores, megabytes
 from plan import Plan
 from tables import Row, Section, target
 
-PADDED, PIPELINE, PRESIDIO = "(a) FP32 padded to 512", "(b) transformers pipeline", "(c) Presidio"
+PADDED, PIPELINE, PRESIDIO = "Kiji's way (FP32, padded to 512)", "transformers pipeline", "Presidio"
 _EVERY = {PADDED: 5, PIPELINE: 2}  # the slow ones take only every nth text
 
 
@@ -63,7 +63,7 @@ def measure(plan: Plan) -> Section:
         sizes[name] = sum(file.stat().st_size for file in bundle.iterdir()) / 1e6
         _, best = min((median(seconds[f"{name} {setting}"]), setting) for setting in floors)
         rows.append(row(f"sidecar, {name} bundle", name, f"{sizes[name]:.1f} MB on disk"))
-        rows.append(row(f"(d) bare calls, {name} bundle", f"{name} {best}", f"threads × windows at once: {best}"))
+        rows.append(row(f"model alone, {name} bundle", f"{name} {best}", f"threads × windows at once: {best}"))
     rows += [row(name, name) for name in skipped]
     targets = [faster("default", PADDED, 35), faster("default", PIPELINE, 4)]
     if "small" in plan.bundles:
@@ -72,7 +72,8 @@ def measure(plan: Plan) -> Section:
     note = (
         f"Texts of {min(lengths):,} to {max(lengths):,} tokens of the default bundle, {np.mean(lengths):,.1f} on "
         f"average, one at a time in {plan.effort.rounds} interleaved rounds. Each contestant has its own process and "
-        "all cores. The sidecar has its default flags and is timed over HTTP; (a) and (d) are the model's calls alone."
+        "all cores. The sidecar has its default flags but no cache, and is timed over HTTP. Kiji's way and the model "
+        "alone are only the calls to ONNX Runtime."
     )
     if min(map(len, seconds.values())) < 100:
         note += " With under 100 texts, p99 is only the slowest of them."

@@ -20,8 +20,13 @@ def measure(plan: Plan) -> Section:
     section = Section(
         "Overhead",
         "Times are medians, and the overhead is the median over the texts of the ratio of the two times. "
-        + ("On one thread, the sidecar, its client and (d) share one core. " if LINUX else "Pinning needs Linux. ")
-        + "On all cores, the sidecar has its default flags, and (d) its best split of threads × windows at once. "
+        + (
+            "On one thread, the sidecar, its client and the model alone share a core. "
+            if LINUX
+            else "Pinning needs Linux. "
+        )
+        + "On all cores, the sidecar has its default flags but no cache, and the model alone has its best split "
+        "of threads × windows at once. "
         f"On the longest text, the contestants take turns every {SLICE_SECONDS} s.",
     )
     for name, bundle in plan.bundles.items():
@@ -31,16 +36,16 @@ def measure(plan: Plan) -> Section:
                 section.rows.append(
                     {
                         "Bundle": name,
-                        "On": "one thread" if alone else f"all cores; (d) {setting}",
+                        "On": "one thread" if alone else f"all cores; model alone {setting}",
                         "Tokens": tokens,
                         "Texts": len(ours),
                         "Sidecar ms": 1000 * median(ours),
-                        "(d) ms": 1000 * median(floor),
+                        "Model alone ms": 1000 * median(floor),
                         "Overhead %": overhead,
                     }
                 )
                 if alone:
-                    what = f"{name} bundle: % over (d) at {tokens:,} tokens, one thread"
+                    what = f"{name} bundle: % over the model alone at {tokens:,} tokens, one thread"
                     section.targets.append(target(what, overhead, "under", 10))
     return section
 

@@ -105,7 +105,7 @@ def run(arguments: argparse.Namespace) -> None:
         results = {"setup": setup, **{name: asdict(section) for name, section in sections.items()}}
         (arguments.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")  # a later section may fail
         if name == "latency":
-            (arguments.out / "latency.svg").write_text(plot.svg(sections[name].rows), encoding="utf-8")
+            plot.draw(sections[name].rows, arguments.out / "latency.svg")
     print(Section("Targets", "", [row for section in sections.values() for row in section.targets]).markdown(), end="")
     print(f"bench: the results are in {arguments.out}", file=sys.stderr)
 

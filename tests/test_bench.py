@@ -19,7 +19,9 @@ sys.path.append(str(ROOT / "bench"))
 
 import baselines  # noqa: E402
 import contestants  # noqa: E402
+import latency  # noqa: E402
 import speed  # noqa: E402
+import tables  # noqa: E402
 import texts  # noqa: E402
 
 
@@ -42,11 +44,12 @@ def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_fold
     results = bench("--texts", file, "--checkpoint", checkpoint_folder, "--only", sections)
 
     *measured, presidio = results["latency"]["rows"]
-    assert [row["Contestant"][:3] for row in measured] == ["sid", "(d)", "(a)", "(b)"]
+    assert [row["Contestant"].split()[0] for row in measured] == ["sidecar,", "model", "Kiji's", "transformers"]
     assert all(0 < row["p50 ms"] <= row["p99 ms"] for row in measured)
     assert presidio["Note"].startswith("skipped: run ")
     assert {row["Tokens"] for row in results["overhead"]["rows"]} == {30, 500, 2000}
-    assert results["training"]["targets"][0]["Result"] in ("met", "missed")
+    (step,), (goal,) = results["training"]["rows"], results["training"]["targets"]
+    assert goal["Measured"] == pytest.approx(100 * step["CRF ms"] / step["Step ms"]) and step["CRF ms"] > 0
     plot, printed = (tmp_path / "out/latency.svg").read_text(), capfd.readouterr()
     assert {row["Contestant"] for row in measured} <= set(ElementTree.fromstring(plot).itertext())
     assert "### Targets" in printed.out
@@ -73,9 +76,17 @@ def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint
 def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
     results = bench("--only", "latency,training", "--small", bundle)
     notes = {row["Contestant"]: row["Note"] for row in results["latency"]["rows"]}
-    assert "make train" in notes["(a) FP32 padded to 512"] and "make train" in results["training"]["note"]
+    assert "make train" in notes[latency.PADDED] and "make train" in results["training"]["note"]
     assert "sidecar, small bundle" in notes
     assert [row["Result"] for row in results["latency"]["targets"]] == ["skipped", "skipped", "skipped", "met"]
+
+
+@pytest.mark.parametrize(
+    ("relation", "results"),
+    [("at least", "missed met met"), ("at most", "met met missed"), ("under", "met missed missed")],
+)
+def test_a_target_is_judged_by_its_bound(relation, results):
+    assert [tables.target("", measured, relation, 5)["Result"] for measured in (4.9, 5, 5.1)] == results.split()
 
 
 def test_a_refused_request_ends_the_run(bench, bundle):
