@@ -65,7 +65,7 @@ def measure(plan: Plan) -> Section:
         rows.append(row(f"sidecar, {name} bundle", name, f"{sizes[name]:.1f} MB on disk"))
         rows.append(row(f"model alone, {name} bundle", f"{name} {best}", f"threads × windows at once: {best}"))
     rows += [row(name, name) for name in skipped]
-    targets = [faster("default", PADDED, 35), faster("default", PIPELINE, 4)]
+    targets = [faster("default", PADDED, 35), faster("default", PIPELINE, 4), faster("default", PRESIDIO, 3)]
     if "small" in plan.bundles:
         targets += [faster("small", PRESIDIO, 3), target("small bundle: MB on disk", sizes["small"], "at most", 25)]
     lengths = [tokens[text] for text in plan.texts]

@@ -1,6 +1,7 @@
 """A sidecar started on loopback, and a client that costs little beside it."""
 
 import json
+import os
 import re
 import signal
 import socket
@@ -49,10 +50,13 @@ class Sidecar:
 
 @contextmanager
 def serving(program: Path, bundle: Path, flags: Sequence[str] = ()) -> Iterator[Sidecar]:
-    """The log goes to a file: following a pipe would take CPU from the measurement at every request."""
+    """The cache is off unless `flags` size it, since benchmarks repeat their texts.
+
+    The log goes to a file: following a pipe would take CPU from the measurement at every request.
+    """
     command = [str(program), "serve", "--bundle", str(bundle), "--listen", "127.0.0.1:0", *flags]
     with NamedTemporaryFile() as written, Path(written.name).open("rb") as log:
-        process = subprocess.Popen(command, stderr=written)
+        process = subprocess.Popen(command, stderr=written, env=os.environ | {"PIICRF_CACHE_BYTES": "0"})
         try:
             yield Sidecar(process, log)
         except BaseException:

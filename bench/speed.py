@@ -2,6 +2,7 @@
 
 make bench
 make bench ARGS="--texts prompts.txt --only latency,throughput"
+make bench ARGS="--only latency --samples 300"    # only the comparison on short prompts
 
 A missed target is a result, and not a failure. Leave the machine idle meanwhile.
 """
@@ -16,7 +17,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--texts", metavar="FILE", help='a text a line, JSON Lines with "text", or training data (default: generated)')
     add("--only", metavar="LIST", default=",".join(SECTIONS), help="some of %(default)s")
+    add("--samples", metavar="N", type=int, help=f"texts to time (default: {Effort.samples:,})")
     add("--quick", action="store_true", help="a few samples of everything, to see that it runs")
     add("--bundle", metavar="DIR", type=Path, default=BUILD / "bundle")
     add("--small", metavar="DIR", help='a second bundle, or "" for none (default: build/small/bundle if it exists)')
@@ -70,6 +72,10 @@ def plan_of(arguments: argparse.Namespace) -> Plan:
         read_bundle(bundles["small"])
     checkpoint = arguments.checkpoint or arguments.bundle.parent / "checkpoint"
     ruler, effort = Ruler(arguments.bundle), QUICK if arguments.quick else Effort()
+    if arguments.samples is not None:
+        if arguments.samples < 10:
+            raise PiicrfError("--samples must be 10 or more")
+        effort = replace(effort, samples=arguments.samples, rounds=max(2, arguments.samples // 50))
     texts = choose(arguments.texts, ruler, effort.samples)
     return Plan(arguments.sidecar.resolve(), bundles, checkpoint, arguments.spacy_model, texts, ruler, effort)
 

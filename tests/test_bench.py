@@ -4,6 +4,8 @@ import gzip
 import json
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -20,6 +22,7 @@ sys.path.append(str(ROOT / "bench"))
 import baselines  # noqa: E402
 import contestants  # noqa: E402
 import latency  # noqa: E402
+import sidecar  # noqa: E402
 import speed  # noqa: E402
 import tables  # noqa: E402
 import texts  # noqa: E402
@@ -74,11 +77,12 @@ def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint
 
 
 def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
-    results = bench("--only", "latency,training", "--small", bundle)
+    results = bench("--only", "latency,training", "--small", bundle, "--samples", 12)
+    assert results["latency"]["rows"][0]["Texts"] == 12
     notes = {row["Contestant"]: row["Note"] for row in results["latency"]["rows"]}
     assert "make train" in notes[latency.PADDED] and "make train" in results["training"]["note"]
     assert "sidecar, small bundle" in notes
-    assert [row["Result"] for row in results["latency"]["targets"]] == ["skipped", "skipped", "skipped", "met"]
+    assert [row["Result"] for row in results["latency"]["targets"]] == [*["skipped"] * 4, "met"]
 
 
 @pytest.mark.parametrize(
@@ -89,10 +93,17 @@ def test_a_target_is_judged_by_its_bound(relation, results):
     assert [tables.target("", measured, relation, 5)["Result"] for measured in (4.9, 5, 5.1)] == results.split()
 
 
+def test_a_repeated_text_is_not_timed_from_the_cache(built_sidecar, bundle):
+    with sidecar.serving(SIDECAR, bundle) as running, closing(HTTPConnection(running.address)) as connection:
+        contestants.Served(running).time([SECRET, SECRET])
+        connection.request("GET", "/metrics")
+        assert b"piicrf_cache_hits_total 0\n" in connection.getresponse().read()
+
+
 def test_a_refused_request_ends_the_run(bench, bundle):
     with pytest.raises(PiicrfError, match="answered 413"):  # noqa: SIM117
-        with contestants.served(SIDECAR, bundle, ["--max-body-bytes", "20"]) as sidecar:
-            sidecar.time([SECRET])
+        with contestants.served(SIDECAR, bundle, ["--max-body-bytes", "20"]) as served:
+            served.time([SECRET])
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from goldens import HARD_TEXTS
@@ -50,6 +51,7 @@ def post():
 
         try:
             address = json.loads(process.stderr.readline())["address"]
+            Thread(target=process.stderr.read, daemon=True).start()  # a full pipe would stop the sidecar
             yield send
         finally:
             process.terminate()
@@ -104,10 +106,16 @@ def test_a_bad_line_stops_the_run_and_is_not_quoted(line):
 
 
 def test_http_offsets_are_bytes(python, texts, post):
-    for text, result in zip(texts, post("/v1/detect/batch", texts=texts)["results"], strict=True):
+    for text in texts:
+        result = post("/v1/detect", text=text)
         assert [(e["start_pos"], e["end_pos"], e["label"], e["text"]) for e in result["entities"]] == [
             (len(text[: e.start].encode()), len(text[: e.end].encode()), e.label, e.text) for e in python.detect(text)
         ]
+
+
+def test_http_redacts_as_python_does_and_the_same_from_the_cache(python, texts, post):
+    expected = [asdict(python.redact(text)) for text in texts]
+    assert [post("/v1/redact", text=text) for text in texts * 2] == expected * 2
 
 
 def test_python_restores_what_the_sidecar_redacts(texts, post):
