@@ -6,9 +6,9 @@ from piicrf.errors import PiicrfError
 from piicrf.formats import Source
 
 
-def test_options_survive_a_table():
+def test_options_agree_with_a_table():
     source = Source.parse("hf:a/b,weight=2,map=conll,labels=X:A|O+Y:*,unmarked=URL+AGE,tags=O+B-X,config=en,split=dev")
-    assert source.to_table() == {
+    table = {
         "path": "hf:a/b",
         "weight": 2,
         "map": "conll",
@@ -18,8 +18,8 @@ def test_options_survive_a_table():
         "config": "en",
         "split": "dev",
     }
-    assert Source.from_table(source.to_table()) == source
-    assert Source("a").to_table() == {"path": "a"}
+    assert Source.from_table(table) == source
+    assert Source.from_table({"path": "a"}) == Source("a")
 
 
 @pytest.mark.parametrize("name", ["a,b.jsonl", "a,weight=3"])

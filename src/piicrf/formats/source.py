@@ -86,11 +86,6 @@ class Source:
                 raise PiicrfError(f"{path}: {key} must be {expected}")
         return cls(**values)
 
-    def to_table(self) -> dict[str, Any]:
-        """The inverse of `from_table`, without the options that are not set."""
-        table = {**vars(self), "labels": dict(self.labels), "unmarked": list(self.unmarked), "tags": list(self.tags)}
-        return {key: value for key, value in table.items() if value}
-
 
 def _parse_value(spec: str, key: str, value: str) -> Any:
     if key == "weight":
