@@ -1,8 +1,10 @@
 """Files as people save them, big files, and broken ones."""
 
+import bz2
 import csv
 import gzip
 import json
+import lzma
 import random
 import subprocess
 import sys
@@ -26,6 +28,8 @@ SAVED_AS = {
     "blank-lines": lambda text: f"\n\n{text}\n \n".encode(),
     "no-last-newline": lambda text: text.rstrip().encode(),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode("utf-32")),
 }
 
 
@@ -118,6 +122,19 @@ def test_arrays_agree_with_the_standard_parser_wherever_the_buffer_ends(read, mo
         assert [example.text for example in read(content)] == texts
 
 
+@pytest.mark.parametrize("chunk", [3, 1000])
+def test_lists_as_python_and_people_write_them(read, monkeypatch, chunk):
+    monkeypatch.setattr(json_files, "_CHUNK", chunk)
+    row = json.dumps({"text": 'NaN, ] "', "spans": [], "score": float("nan"), "id": 10**30}, indent=1)
+    for content in (f"[{row},\n{row},\n]", f"[{row}]\n\ufeff[{row}]", f"{row}\n{row}", row + row):
+        assert [example.text for example in read(content)] == ['NaN, ] "'] * 2
+
+
+def test_the_content_decides_whether_a_file_is_compressed(tmp_path):
+    (tmp_path / "unpacked.jsonl.gz").write_text(ROW)
+    assert len(list(read_examples(Source(str(tmp_path))))) == 1
+
+
 def test_a_list_inside_an_object(read):
     assert read(json.dumps({"examples": sample_rows("examples.jsonl")})) == sample("examples.jsonl")
 
@@ -168,8 +185,11 @@ def test_a_bad_row_stops_the_reading_unless_skipped(read, content, message):
         ("sentence_id,token_id,class,before,after\n0,0,PLAIN,a,a\n", "normalize train"),
         ('text,spans\n"open,[]\nnext,[]\n', ":2: a quotation mark"),
         ("text,spans,text\na,[],b\n", "two columns"),
+        (f'{{"rows": [{ROW}],\n"more": [{ROW}]}}', ":2: .*only field"),
+        (f'[{ROW},\n{{"text": "é"}}]'.encode("latin-1"), ":2: .*UTF-8"),
+        (gzip.compress(f"{ROW}{chr(32) * 999}\n".encode() * 500)[:-9], "gzip file is cut short"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_broken_file_cannot_be_skipped(read, content, message):
     with pytest.raises(PiicrfError, match=message):

@@ -1,7 +1,7 @@
 """Tables with a header: one text or one list of tokens a row."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple, TextIO
 
@@ -11,7 +11,9 @@ from piicrf.formats.span_rows import SPAN_FIELDS, TEXT_FIELDS
 from piicrf.formats.text_files import lines_of
 from piicrf.formats.token_rows import TAG_FIELDS, TOKEN_FIELDS
 
-_MAX_TITLE_LINES = 20
+SEPARATORS = ",;\t|"
+MAX_TITLE_LINES = 20
+_MAX_HEADER_CHARACTERS = 1 << 16
 
 
 class Header(NamedTuple):
@@ -22,15 +24,20 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(lines: list[str]) -> Header | None:
-    """The first line that names a text column and a label column."""
-    for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1):
-        for separator in ",;\t|":
-            names = [field_name(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-            for content, labels in ((TEXT_FIELDS, SPAN_FIELDS), (TOKEN_FIELDS, TAG_FIELDS)):
-                if set(names) & set(content) and set(names) & set(labels):
-                    return Header(number, separator, names)
+def find_header(lines: Iterable[str], is_header: Callable[[set[str]], bool]) -> Header | None:
+    """The first line whose cells, as plain field names, satisfy `is_header`."""
+    for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True), [])
+            if is_header(set(names := list(map(field_name, cells)))):
+                return Header(number, separator, names)
     return None
+
+
+def names_labels(names: set[str]) -> bool:
+    """Whether there is a text column and a label column."""
+    pairs = ((TEXT_FIELDS, SPAN_FIELDS), (TOKEN_FIELDS, TAG_FIELDS))
+    return any(names.intersection(content) and names.intersection(labels) for content, labels in pairs)
 
 
 def read_csv(stream: TextIO, name: str, header: Header) -> Iterator[Record]:

@@ -3,17 +3,24 @@
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
+from itertools import chain
 from typing import Any, TextIO
+
+import ijson
 
 from piicrf.errors import PiicrfError
 from piicrf.formats.rows import MAX_NESTING, MAX_ROW_CHARACTERS, TOO_DEEP, TOO_LONG, BadRow, Place, Record
-from piicrf.formats.text_files import lines_of
+from piicrf.formats.text_files import head_of, lines_of, pieces_of
 
 _CHUNK = 1 << 16
 _OPENING = re.compile(r'\s*(?:(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$)')
 _WRAPPER = re.compile(r'\{\s*"(?:data|examples|rows|records|tasks|items)"\s*:\s*(?=\[)')
-_SPACE = re.compile(r"[\s\ufeff]*")
-_DECODER = json.JSONDecoder()
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_WHOLE_TOKENS = re.compile(rf'^((?:[^"{{}}\]]*+(?:{_STRING}|[{{}}\]]))*+)')
+# What Python writes and hand-edited files hold, and ijson refuses: NaN, a list's last comma, a byte-order mark.
+_LIBERTIES = re.compile(rf"({_STRING}?)|(NaN|-?Infinity)|,(?=\s*\])|\ufeff")
+_INVALID = "not valid JSON in UTF-8, or cut short; correct it, or export the file again"
 
 
 def looks_like_json(head: str) -> bool:
@@ -23,34 +30,34 @@ def looks_like_json(head: str) -> bool:
 
 def read_json(stream: TextIO, name: str, head: str) -> Iterator[Record]:
     """The rows of a JSON or JSON Lines file."""
-    opening = head.lstrip()
-    if opening.startswith("[") or _WRAPPER.match(opening):
-        return _Document(stream, name).rows()
+    wrapped = _WRAPPER.match(head.lstrip()) is not None
+    if wrapped or head.lstrip().startswith("["):
+        return _read_document(stream, name, wrapped=wrapped)
     lines = filter(str.strip, lines_of(stream, name))
     first, second = next(lines, "").strip(), next(lines, "")
     stream.seek(0)
     # The second line counts too, since the first may be a bad row.
     if first.endswith("}") or second.startswith("{") or not first.startswith("{"):
-        return _read_lines(stream, name)
-    return _Document(stream, name).rows()
+        numbered = enumerate(lines_of(stream, name), 1)
+        return (_parse(line, name, number) for number, line in numbered if line.strip())
+    whole = head_of(stream, name, MAX_ROW_CHARACTERS)
+    if len(whole) < MAX_ROW_CHARACTERS and not re.search(r"[\r\n}]\ufeff?\{", whole.strip()):
+        return iter([_parse(whole, name, 1)])  # a broken file of one task is just one bad row
+    return _read_document(stream, name, wrapped=False)
 
 
-def _read_lines(stream: TextIO, name: str) -> Iterator[Record]:
-    for number, line in enumerate(lines_of(stream, name), 1):
-        if line.strip():
-            try:
-                row = _within_nesting(json.loads(line), line)
-            except (ValueError, RecursionError) as error:
-                is_remark = line.lstrip().startswith(("#", "//", "```"))
-                row = BadRow("JSON has no comments or code fences; remove the line" if is_remark else _explain(error))
-            yield Place(name, number), row
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, RecursionError):
-        return TOO_DEEP
-    cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "a number is too long"
-    return f"not valid JSON ({cause}); correct it, or export the file again"
+def _parse(written: str, name: str, line: int) -> Record:
+    try:
+        return Place(name, line), _within_nesting(json.loads(written), written)
+    except RecursionError:
+        problem = TOO_DEEP
+    except json.JSONDecodeError as error:
+        line += written.rstrip().count("\n", 0, error.pos)
+        problem = f"not valid JSON ({error.msg.removesuffix(' at')}); correct it, or export the file again"
+    except ValueError:
+        problem = "a number is too long; remove it"
+    is_remark = written.lstrip().startswith(("#", "//", "```"))
+    return Place(name, line), BadRow("JSON has no comments or code fences; remove the line" if is_remark else problem)
 
 
 def _within_nesting(row: Any, written: str) -> Any:
@@ -65,101 +72,61 @@ def _within_nesting(row: Any, written: str) -> Any:
     return BadRow(TOO_DEEP)
 
 
-class _Broken(PiicrfError):
-    def __init__(self, place: Place, problem: str) -> None:
-        super().__init__(place, problem)
-        self.place, self.problem = place, problem
+def _read_document(stream: TextIO, name: str, *, wrapped: bool) -> Iterator[Record]:
+    """The items of each list, and each object outside a list unless it only wraps one."""
+    parser = _Parser(stream, name)
+    events = parser.events()
+    number, listing, previous = 0, False, ""
+    for event, value in events:
+        if event == "end_array" or (event == "start_array" and not listing):
+            number, listing = 0, event == "start_array"
+        elif listing or not wrapped:
+            number += listing
+            parser.size = 0
+            yield Place(name, parser.line, number if listing else 0), _row(chain([(event, value)], events))
+        elif event == "map_key" and previous == "end_array":
+            raise PiicrfError(f"{name}:{parser.line}: the list of rows must be the object's only field")
+        previous = event
 
-    def __str__(self) -> str:
-        return f"{self.place}: {self.problem}"
+
+def _row(events: Iterator[tuple[str, Any]]) -> Any:
+    builder, depth, too_deep = ijson.ObjectBuilder(), 0, False
+    for event, value in events:
+        depth += event.startswith("start") - event.startswith("end")
+        too_deep |= depth > MAX_NESTING
+        if not too_deep:
+            builder.event(event, float(value) if isinstance(value, Decimal) else value)
+        if not depth:
+            break
+    return BadRow(TOO_DEEP) if too_deep else builder.value
 
 
-class _Document:
-    """Arrays and objects in a sliding buffer. Streaming JSON libraries do not give the line of a row."""
+class _Parser:
+    """ijson, fed a line at a time so that the line of each event is known. `size` counts the current row."""
 
     def __init__(self, stream: TextIO, name: str) -> None:
         self._stream, self._name = stream, name
-        self._buffer = ""
-        self._position = 0
-        self._line = 1
+        self.line = self.size = 0
 
-    def rows(self) -> Iterator[Record]:
-        while character := self._peek():
-            if character == "[":
-                yield from self._array()
-            elif wrapper := _WRAPPER.match(self._buffer, self._position):
-                self._advance(wrapper.end())
-                yield from self._array()
-                self._expect("}", "the list of rows must be the object's only field")
-            else:
-                yield self._object()
-
-    def _object(self) -> Record:
+    def events(self) -> Iterator[tuple[str, Any]]:
+        events = ijson.sendable_list()
+        parser = ijson.basic_parse_coro(events, multiple_values=True)
+        held, left, ended = "", 0, True
         try:
-            return Place(self._name, self._line), self._value()
-        except _Broken as broken:
-            # A broken file of one task is one bad row. Where more rows may follow, they could not be counted.
-            if self._fill(MAX_ROW_CHARACTERS) or "\n{" in self._buffer:
-                raise
-            self._position = len(self._buffer)
-            return broken.place, BadRow(broken.problem)
-
-    def _array(self) -> Iterator[Record]:
-        self._advance(self._position + 1)
-        number = 0
-        while self._peek() != "]":
-            if number:
-                self._expect(",", "not valid JSON: a comma is missing, or the file is cut short")
-                if self._peek() == "]":
-                    break
-            number += 1
-            yield Place(self._name, self._line, number), self._value()
-        self._advance(self._position + 1)
-
-    def _value(self) -> Any:
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._position)
-            except json.JSONDecodeError as error:
-                held = len(self._buffer) - self._position
-                # A row that the buffer cuts short fails within a literal's length of the cut, or in its last string.
-                if error.pos > len(self._buffer) - 16 or error.msg.startswith("Unterminated string"):
-                    if held > MAX_ROW_CHARACTERS:
-                        raise self._error(TOO_LONG) from None
-                    if self._fill(max(held, _CHUNK)):
-                        continue
-                self._advance(error.pos)
-                raise self._error(_explain(error)) from None
-            except (ValueError, RecursionError) as error:
-                raise self._error(_explain(error)) from None
-            if end - self._position > MAX_ROW_CHARACTERS:
-                raise self._error(TOO_LONG)
-            value = _within_nesting(value, self._buffer[self._position : end])
-            self._advance(end)
-            return value
-
-    def _expect(self, character: str, problem: str) -> None:
-        if self._peek() != character:
-            raise self._error(problem)
-        self._advance(self._position + 1)
-
-    def _peek(self) -> str:
-        """The next character that is not white space, or "" at the end."""
-        while True:
-            if space := _SPACE.match(self._buffer, self._position):
-                self._advance(space.end())
-            if self._position < len(self._buffer) or not self._fill(_CHUNK):
-                return self._buffer[self._position : self._position + 1]
-
-    def _advance(self, position: int) -> None:
-        self._line += self._buffer.count("\n", self._position, position)
-        self._position = position
-
-    def _fill(self, size: int) -> bool:
-        more = self._stream.read(size)
-        if more:
-            self._buffer, self._position = self._buffer[self._position :] + more, 0
-        return bool(more)
-
-    def _error(self, problem: str) -> PiicrfError:
-        return _Broken(Place(self._name, self._line), problem)
+            for piece in chain(pieces_of(self._stream, self._name, _CHUNK), [""]):
+                self.line += ended and piece != ""
+                self.size += len(piece)
+                held, ended = held + piece, piece[-1:] in "\r\n"
+                if max(self.size, len(held)) > MAX_ROW_CHARACTERS:
+                    raise PiicrfError(f"{self._name}:{self.line}: {TOO_LONG}")
+                if ended or len(held) > 2 * left:  # a long string is not searched anew for each piece
+                    cut = len(held.rstrip().removesuffix(",")) if ended else len(_WHOLE_TOKENS.split(held, 1)[1])
+                    strict = _LIBERTIES.sub(lambda found: found[1] or ("null" if found[2] else " "), held[:cut])
+                    parser.send(strict.encode(errors="surrogateescape") + b" ")
+                    held = held[cut:].strip() if ended else held[cut:]
+                    left = len(held)
+                    yield from events
+                    events.clear()
+            parser.close()
+        except (ijson.JSONError, ValueError):  # their messages quote the text
+            raise PiicrfError(f"{self._name}:{self.line}: {_INVALID}") from None

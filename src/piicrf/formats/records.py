@@ -7,11 +7,11 @@ from pathlib import Path
 from piicrf.errors import PiicrfError
 from piicrf.formats.arrow_files import is_saved_dataset, read_dataset, read_parquet
 from piicrf.formats.conll_files import find_layout, read_conll
-from piicrf.formats.csv_files import find_header, read_csv
+from piicrf.formats.csv_files import find_header, names_labels, read_csv
 from piicrf.formats.json_files import looks_like_json, read_json
 from piicrf.formats.rows import Record
 from piicrf.formats.source import HUB_PREFIX, Source
-from piicrf.formats.text_files import open_text
+from piicrf.formats.text_files import head_of, open_text
 
 _HEAD_CHARACTERS = 1 << 16
 # Any other file in a folder must be data: passing over what is not recognised would lose rows unseen.
@@ -55,15 +55,14 @@ def _read_file(path: Path, source: Source) -> Iterator[Record]:
         yield from read_parquet(path)
         return
     with open_text(path) as stream:
-        head = stream.read(_HEAD_CHARACTERS).lstrip("\ufeff")
-        stream.seek(0)
+        head = head_of(stream, str(path), _HEAD_CHARACTERS)
         if not head.strip() and len(head) < _HEAD_CHARACTERS:
             return
         lines = re.split("\r\n|\r|\n", head)
         if looks_like_json(head):
             yield from read_json(stream, str(path), head)
             return
-        header = find_header(lines)
+        header = find_header(lines, names_labels)
         has_objects = any(line.startswith('{"') for line in lines[:5])
         # A table of one token a row can have the same header as one of whole sentences.
         separators = header.separator if header else "\t ,;"

@@ -1,6 +1,5 @@
 """The Text Normalization Challenge's tables, read a sentence at a time. Every token stays text."""
 
-import csv
 import shutil
 import sys
 import tempfile
@@ -11,14 +10,13 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from piicrf.errors import PiicrfError
+from piicrf.formats import csv_files
 from piicrf.formats.csv_files import Header, read_csv
-from piicrf.formats.rows import BadRow, field_name, text_of
+from piicrf.formats.rows import BadRow, text_of
 from piicrf.formats.text_files import lines_of, open_text
 from piicrf.normalizer.pairs import Sentence
 
 _TEST_COLUMNS = ("sentence_id", "token_id", "before")
-_MAX_TITLE_LINES = 20
-_MAX_HEADER_CHARACTERS = 10_000
 _MAX_SENTENCE_TOKENS = 100_000
 
 
@@ -43,15 +41,9 @@ def open_input(file: str) -> Iterator[tuple[TextIO, str]]:
 
 def find_header(stream: TextIO, name: str) -> Header | None:
     """The first line that names two of the challenge's columns. Leaves the stream at its start."""
-    lines = list(islice(lines_of(stream, name), _MAX_TITLE_LINES))
+    header = csv_files.find_header(lines_of(stream, name), lambda names: len(names.intersection(_TEST_COLUMNS)) >= 2)
     stream.seek(0)
-    for number, line in enumerate(lines, 1):
-        for separator in ",;\t|":
-            cells = next(csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True), [])
-            names = [field_name(cell) for cell in cells]
-            if len(set(names) & set(_TEST_COLUMNS)) >= 2:
-                return Header(number, separator, names)
-    return None
+    return header
 
 
 def read_sentences(stream: TextIO, name: str, *, labelled: bool, max_rows: int | None = None) -> Iterator[Sentence]:
