@@ -58,7 +58,7 @@ func NewDetector(ctx context.Context, bundle *Bundle, model Model) (*Detector, e
 	return &Detector{bundle: bundle, model: model}, nil
 }
 
-// Types returns the labels that the detector can give.
+// Types returns the labels that the model can give. A policy may add others.
 func (d *Detector) Types() []string {
 	var types []string
 	for begin := 1; begin < len(d.bundle.crf.tags); begin += 2 {
@@ -85,7 +85,7 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 	if err != nil {
 		return nil, err
 	}
-	return selection.apply(text, found), nil
+	return selection.apply(scored, found, d.Types()), nil
 }
 
 func (d *Detector) score(ctx context.Context, text string) (scored, error) {

@@ -12,7 +12,10 @@ import (
 	"testing"
 
 	"github.com/piicrf/piicrf/go/internal/codepoints"
+	"github.com/piicrf/piicrf/go/internal/rules"
+	"github.com/piicrf/piicrf/go/internal/view"
 	"github.com/piicrf/piicrf/go/internal/wordpiece"
+	"github.com/piicrf/piicrf/go/policy"
 )
 
 // The golden files come from Python, by `make golden`. Their offsets are code points.
@@ -176,11 +179,15 @@ func TestSelectionAndRedactionGolden(t *testing.T) {
 		Redaction       Redaction
 	}
 	for _, want := range readCases[selectionCase](t, "testdata/selection.json") {
-		s := selection{threshold: &want.Threshold, allowed: setOf(want.Allow), repeats: want.Repeats}
+		s := selection{threshold: &want.Threshold, allowed: setOf(want.Allow), repeats: want.Repeats, policy: rules.Broad}
 		if want.Types != nil {
 			s.types = setOf(want.Types)
 		}
-		selected := s.apply(want.Text, inBytes(want.Text, want.Found))
+		var found []rules.Span
+		for _, e := range inBytes(want.Text, want.Found) {
+			found = append(found, rules.Span{Start: e.Start, End: e.End, Label: e.Label, Confidence: e.Confidence})
+		}
+		selected := s.apply(scored{text: want.Text, view: view.View{Text: want.Text}}, found, nil)
 		if expected := inBytes(want.Text, want.Selected); !sameEntities(selected, expected) {
 			t.Fatalf("in %q\n got %v\nwant %v", want.Text, selected, expected)
 		}
@@ -217,24 +224,33 @@ func TestBundleGolden(t *testing.T) {
 		Emissions scores
 		Path      []int
 		Entities  map[string][]Entity
+		Personal  []Entity
 	}
 	for _, want := range readCases[detectionCase](t, path) {
-		tokens := bundle.tokenizer.Encode(want.Text)
-		if !want.check(t, tokens) {
+		readable := view.Readable(want.Text)
+		tokens := bundle.tokenize(readable.Text)
+		if !(tokensCase{readable.Text, want.IDs, want.Offsets, want.Continues}).check(t, tokens) {
 			continue
 		}
 		if path, _, err := bundle.crf.Viterbi(want.Emissions, want.Continues); err != nil || !slices.Equal(path, want.Path) {
 			t.Errorf("path of %q\n got %v, %v\nwant %v", want.Text, path, err, want.Path)
 		}
-		for point, expected := range want.Entities {
-			s, err := (&Detector{bundle: bundle}).newSelection([]Option{WithOperatingPoint(point)})
+		detector, scored := &Detector{bundle: bundle}, scored{want.Text, readable, tokens, want.Emissions}
+		check := func(name string, option Option, expected []Entity) {
+			s, err := detector.newSelection([]Option{option})
 			if err != nil {
 				t.Fatal(err)
 			}
-			found, err := bundle.decode(context.Background(), scored{want.Text, tokens, want.Emissions}, s.outsidePenalty)
-			if got := s.apply(want.Text, found); err != nil || !sameEntities(got, inBytes(want.Text, expected)) {
-				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", point, want.Text, got, err, expected)
+			found, err := bundle.decode(context.Background(), scored, s.outsidePenalty)
+			if got := s.apply(scored, found, detector.Types()); err != nil || !sameEntities(got, inBytes(want.Text, expected)) {
+				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", name, want.Text, got, err, expected)
 			}
+		}
+		for point, expected := range want.Entities {
+			check(point, WithOperatingPoint(point), expected)
+		}
+		if want.Personal != nil { // older golden files have none
+			check(policy.Personal, WithPolicy((*policy.Policy)(rules.Personal)), want.Personal)
 		}
 	}
 }

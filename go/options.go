@@ -1,6 +1,7 @@
 package piicrf
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,13 +28,13 @@ func WithOperatingPoint(name string) Option { return func(s *selection) { s.oper
 // WithThreshold drops spans of lower confidence, in place of the operating point's own threshold.
 func WithThreshold(threshold float64) Option { return func(s *selection) { s.threshold = &threshold } }
 
-// WithTypes reports only these types. It takes one or more of [Detector.Types].
+// WithTypes reports only these types. It takes one or more of [Detector.Types], or of the policy's own.
 func WithTypes(types ...string) Option {
 	set := setOf(types)
 	return func(s *selection) { s.types = set }
 }
 
-// WithAllowList never reports these exact values.
+// WithAllowList never reports these exact values, nor what lies within one.
 func WithAllowList(values ...string) Option {
 	set := setOf(values)
 	return func(s *selection) { s.allowed = set }
@@ -72,8 +73,12 @@ func (d *Detector) newSelection(options []Option) (*selection, error) {
 	if !(*s.threshold >= 0 && *s.threshold <= 1) {
 		return nil, fmt.Errorf("%w: the threshold must be from 0 to 1", ErrOption)
 	}
+	s.policy = cmp.Or(s.policy, rules.Broad)
+	known, err := s.policy.Types(d.Types())
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrOption, err)
+	}
 	if s.types != nil {
-		known := d.Types()
 		chosen := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !s.types[name] })
 		if len(chosen) == 0 || len(chosen) < len(s.types) {
 			names := strings.Join(known, ", ")

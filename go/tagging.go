@@ -7,14 +7,17 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/piicrf/piicrf/go/internal/rules"
+	"github.com/piicrf/piicrf/go/internal/view"
 	"github.com/piicrf/piicrf/go/internal/wordpiece"
 )
 
 // scored is a text after the model has run.
 type scored struct {
 	text      string
-	tokens    []wordpiece.Token
-	emissions []float32 // (tokens, tags)
+	view      view.View
+	tokens    []wordpiece.Token // of the view
+	emissions []float32         // (tokens, tags)
 }
 
 // window says that tokens [start, end) go through the model together, and that [keepStart, keepEnd) take their
@@ -38,7 +41,8 @@ func windows(tokenCount, size, overlap int) []window {
 
 // score runs each window alone and unpadded. INT8 scales by the whole input, so company would change its result.
 func (b *Bundle) score(ctx context.Context, model Model, text string) (scored, error) {
-	tokens, tags, special := b.tokenizer.Encode(text), len(b.crf.tags), b.manifest.SpecialTokens
+	readable := view.Readable(text)
+	tokens, tags, special := b.tokenize(readable.Text), len(b.crf.tags), b.manifest.SpecialTokens
 	merged := make([]float32, 0, len(tokens)*tags)
 	for _, w := range windows(len(tokens), *b.manifest.Window.Size, *b.manifest.Window.Overlap) {
 		if err := ctx.Err(); err != nil {
@@ -59,12 +63,23 @@ func (b *Bundle) score(ctx context.Context, model Model, text string) (scored, e
 		shift := 1 - w.start
 		merged = append(merged, emissions[(w.keepStart+shift)*tags:(w.keepEnd+shift)*tags]...)
 	}
-	return scored{text, tokens, merged}, nil
+	return scored{text, readable, tokens, merged}, nil
 }
 
-// decode returns every span on the best path. The penalty moves the path, and leaves the confidences as they are.
-func (b *Bundle) decode(ctx context.Context, s scored, outsidePenalty float64) ([]Entity, error) {
-	l, err := b.crf.newLattice(s.emissions, wordFlags(s.text, s.tokens))
+func (b *Bundle) tokenize(text string) []wordpiece.Token {
+	// A model that sees line breaks has also learned from Japanese and Korean as they are written.
+	spaced := view.Spaced(text, b.manifest.Version == 1)
+	tokens := b.tokenizer.Encode(spaced.Text)
+	for at, token := range tokens {
+		tokens[at].Start, tokens[at].End = spaced.Original(token.Start, token.End)
+	}
+	return tokens
+}
+
+// decode returns every span on the best path, placed in the view and cut at lines and cells.
+// The penalty moves the path, and leaves the confidences as they are.
+func (b *Bundle) decode(ctx context.Context, s scored, outsidePenalty float64) ([]rules.Span, error) {
+	l, err := b.crf.newLattice(s.emissions, wordFlags(s.view.Text, s.tokens))
 	if err != nil {
 		return nil, err
 	}
@@ -80,13 +95,25 @@ func (b *Bundle) decode(ctx context.Context, s scored, outsidePenalty float64) (
 	if err != nil {
 		return nil, err
 	}
-	var entities []Entity
+	var mentions []rules.Span
 	for at, span := range spans {
 		if start, end := s.byteRange(span); start < end {
-			entities = append(entities, Entity{s.text[start:end], span.Label, start, end, confidences[at], "model"})
+			mention := rules.Span{Start: start, End: end, Label: span.Label, Confidence: confidences[at]}
+			if threshold, tags := b.manifest.PublicThreshold, len(b.crf.tags); threshold != nil {
+				// Adding one number to all of a token's emissions changes no path, so their mean is free to carry this.
+				mention.Signal, mention.Publicness = true, mean(s.emissions[span.First*tags:span.Stop*tags])-*threshold
+			}
+			mentions = append(mentions, mention)
 		}
 	}
-	return entities, nil
+	return rules.Cut(s.view.Text, mentions), nil
+}
+
+func mean(scores []float32) (sum float64) {
+	for _, score := range scores {
+		sum += float64(score)
+	}
+	return sum / float64(len(scores))
 }
 
 // wordFlags says which tokens continue a word. So do the parts of a very long run of ASCII letters and digits,
@@ -108,18 +135,18 @@ func isAlphanumeric(b byte) bool {
 // byteRange returns a span's place in the text: with its trailing accents, without white space at the ends.
 func (s scored) byteRange(span Span) (start, end int) {
 	start, end = s.tokens[span.First].Start, s.tokens[span.Stop-1].End
-	limit := len(s.text)
+	limit := len(s.view.Text)
 	if span.Stop < len(s.tokens) {
 		limit = s.tokens[span.Stop].Start
 	}
 	for end < limit {
-		r, width := utf8.DecodeRuneInString(s.text[end:])
+		r, width := utf8.DecodeRuneInString(s.view.Text[end:])
 		if !unicode.Is(unicode.Mn, r) {
 			break
 		}
 		end += width
 	}
-	value := strings.TrimLeftFunc(s.text[start:end], isSpace)
+	value := strings.TrimLeftFunc(s.view.Text[start:end], isSpace)
 	start = end - len(value)
 	return start, start + len(strings.TrimRightFunc(value, isSpace))
 }

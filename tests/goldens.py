@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rule_goldens
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from piicrf.crf.decoding import MAX_SCORE, Posterior, Scores, Transitions, viterbi
@@ -157,7 +158,8 @@ def selection_golden() -> Json:
     rng = random.Random(2)
     pieces = (
         "Ann", "Ann", "Anna", "Lee", "Ann Lee", "Lee Ann", "J", "42", "4200", "e\u0301", "\u738b", "\u79c0\u82f1",
-        "\u00b2", "[NAME_1]", "[CITY_1]", "[NAME_2]", "[", "]", "NAME_1", "_", "-", "\n", "\U0001f600", *" " * 12,
+        "\U00031350", "\u00b2", "[NAME_1]", "[CITY_1]", "[NAME_2]", "[", "]", "NAME_1", "_", "-", "\n", "\U0001f600",
+        *" " * 12,
     )  # fmt: skip
 
     def pick(choices: Sequence[Any]) -> Any:
@@ -190,6 +192,9 @@ def repository_goldens(folder: Path, recorded: Json | None = None) -> dict[str, 
         "tokens.json": tokens_golden(HARD_TEXTS),
         "windows.json": windows_golden(),
         "crf.json": crf_golden(),
+        "view.json": rule_goldens.view_golden(),
+        "rules.json": rule_goldens.rules_golden(),
+        "policy.json": rule_goldens.policy_golden(),
         "selection.json": selection_golden(),
         DETECTION_GOLDEN: detection_golden(folder / "bundle", recorded),
     }

@@ -24,7 +24,7 @@ def base_install(*arguments, stdin=""):
 
 
 def test_redact_reads_standard_input_without_torch_and_keeps_line_ends(bundle):
-    done = base_install("redact", "--bundle", bundle, "--types", "EMAIL", stdin=TEXT)
+    done = base_install("redact", "--bundle", bundle, "--types", "EMAIL", "--types", "SSN", stdin=TEXT)
     assert (done.stdout.decode(), done.stderr) == ("\U0001f600 Hi,\r\nmy email is [EMAIL_1]", b"")
 
 
@@ -40,13 +40,20 @@ def test_jsonl_gives_a_line_for_each_text(bundle, write_rows, capsys):
     empty, detected, _, redacted = map(json.loads, capsys.readouterr().out.splitlines())
     assert empty == {"entities": []} and detected["entities"]
     for entity in detected["entities"]:
-        assert list(entity) == ["start", "end", "label", "text", "confidence"]
+        assert list(entity) == ["start", "end", "label", "text", "confidence", "source"]
         assert TEXT[entity["start"] : entity["end"]] == entity["text"]
     assert redacted["text"] != restore(**redacted) == TEXT
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [(b"Lindqvist", "not JSON"), (b'{"txt": "Lindqvist"}', '"text"'), (b"Lindqvist\xff", "UTF-8")]
+    ("line", "cause"),
+    [
+        (b"Lindqvist", "not JSON"),
+        (b'{"txt": "Lindqvist"}', '"text"'),
+        (b"Lindqvist\xff", "UTF-8"),
+        (b'{"text": "Lindqvist", "text": ""}', "repeated"),
+        (b'{"text": "", "Text": "Lindqvist"}', "letter case"),
+    ],
 )
 def test_a_bad_line_is_named_and_never_quoted(bundle, tmp_path, capsys, line, cause):
     (tmp_path / "in").write_bytes(b'{"text": ""}\n' + line)

@@ -3,6 +3,9 @@ package policy
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"unicode/utf8"
 
 	"github.com/piicrf/piicrf/go/internal/rules"
 )
@@ -23,11 +26,28 @@ func (p *Policy) Name() string { return (*rules.Policy)(p).Name() }
 
 // Builtin returns Broad or Personal. It never reads a file, so the name may come from a request.
 func Builtin(name string) (*Policy, error) {
-	if name != Broad && name != Personal {
-		return nil, errors.New("unknown policy; choose from broad, personal")
+	switch name {
+	case Broad:
+		return (*Policy)(rules.Broad), nil
+	case Personal:
+		return (*Policy)(rules.Personal), nil
 	}
-	return (*Policy)(rules.Builtin(name)), nil
+	return nil, errors.New("unknown policy; choose from broad, personal")
 }
 
-// Load returns the built-in policy of that name, or else reads the TOML file at that path.
-func Load(nameOrPath string) (*Policy, error) { return Builtin(nameOrPath) }
+// Load returns the built-in policy of that name, or else reads the TOML file at that path. The error for a
+// bad file gives its line. docs/policies.md describes the file.
+func Load(nameOrPath string) (*Policy, error) {
+	if builtin, err := Builtin(nameOrPath); err == nil {
+		return builtin, nil
+	}
+	source, err := os.ReadFile(nameOrPath)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the policy: %w; name broad, personal or a TOML file", err)
+	}
+	if !utf8.Valid(source) {
+		return nil, fmt.Errorf("the policy %s is not UTF-8; save it as UTF-8", nameOrPath)
+	}
+	parsed, err := rules.Parse(nameOrPath, string(source))
+	return (*Policy)(parsed), err
+}

@@ -43,6 +43,8 @@ def written(name="report.json"):
         ([], {}),
         (["--operating-point", "strict"], {"operating_point": "strict"}),
         (["--threshold", 1], {"threshold": 1}),
+        (["--policy", "personal", "--types", "EMAIL"], {"policy": "personal", "types": ["EMAIL"]}),
+        (["--allow", "ingrid@example.org", "--no-repeats"], {"allow": ["ingrid@example.org"], "repeats": False}),
     ],
 )
 def test_the_report_counts_what_the_detector_finds(data, capsys, flags, options):

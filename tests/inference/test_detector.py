@@ -94,10 +94,11 @@ def test_no_span_cuts_a_word_or_ends_on_whitespace(tagger):
 
 
 def test_options_choose_whole_spans(detector):
-    [entity] = detector.detect(MAIL)
-    assert detector.detect(MAIL, threshold=entity.confidence, types=["EMAIL"]) == [entity]
-    assert detector.detect(MAIL, threshold=entity.confidence + 1e-9) == []
-    assert detector.detect(MAIL, types=["SSN"]) == detector.detect(MAIL, allow=[entity.text]) == []
+    text = MAIL.replace(".com", ".invented")  # an address that no rule knows
+    [entity] = detector.detect(text)
+    assert detector.detect(text, threshold=entity.confidence, types=["EMAIL"]) == [entity]
+    assert detector.detect(text, threshold=entity.confidence + 1e-9) == []
+    assert detector.detect(text, types=["SSN"]) == detector.detect(text, allow=[entity.text]) == []
 
 
 @pytest.mark.parametrize(

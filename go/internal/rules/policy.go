@@ -1,16 +1,126 @@
-// Package rules finds values by pattern, and judges what a policy masks.
 package rules
 
-// Policy says what counts as personal data.
-type Policy struct{ name string }
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 
-// Builtin returns the policy "broad" or "personal".
-func Builtin(name string) *Policy { return &Policy{name} }
+	"github.com/piicrf/piicrf/go/internal/view"
+)
 
-// Name returns the policy's name.
+// Policy says what counts as personal data. It never changes once it is made.
+type Policy struct {
+	name              string
+	personal          bool
+	rules, allowRules []*rule
+	denied, allowed   values
+	labels            []string
+	leftOut           map[string]int // the line that names each type
+}
+
+// The built-in policies.
+var Broad, Personal = &Policy{name: "broad"}, &Policy{name: "personal", personal: true}
+
+// Name returns a built-in policy's name, or a file's path.
 func (p *Policy) Name() string { return p.name }
 
-// LeavesOut reports whether the policy never masks a type.
-func (p *Policy) LeavesOut(label string) bool {
-	return p.name == "personal" && (label == "COUNTRY" || label == "STATE" || label == "COMPANYNAME")
+// Types returns the labels that a model can give under the policy. It may leave out only what someone could find.
+func (p *Policy) Types(modelTypes []string) ([]string, error) {
+	var ruleTypes, types []string
+	for _, r := range builtin().rules {
+		ruleTypes = append(ruleTypes, r.label)
+	}
+	for _, label := range slices.Sorted(maps.Keys(p.leftOut)) {
+		if !slices.Contains(slices.Concat(modelTypes, ruleTypes, p.labels), label) {
+			return nil, fmt.Errorf("%s, line %d: neither the model nor a rule has the type %s", p.name, p.leftOut[label], label)
+		}
+	}
+	if !p.personal {
+		ruleTypes = nil
+	}
+	for _, label := range slices.Concat(modelTypes, ruleTypes, p.labels) {
+		if !slices.Contains(types, label) {
+			types = append(types, label)
+		}
+	}
+	return types, nil
+}
+
+// Selection says which spans a caller gets, and whether their values are masked elsewhere.
+type Selection struct {
+	Policy         *Policy
+	Threshold      float64
+	Types, Allowed map[string]bool // nil Types: all
+	Repeats        bool
+}
+
+// Select adds the rules' spans to the model's, and applies the policy. The mentions lie in the view, and the
+// result, sorted and disjoint, in the original text.
+func (s Selection) Select(original string, v view.View, mentions []Span, modelTypes []string) []Span {
+	var own, ruled []Span
+	for _, r := range s.Policy.rules {
+		own = r.find(own, v.Text, v.Text)
+	}
+	lower := lowered(v.Text)
+	for _, r := range builtin().rules {
+		if s.Policy.personal || slices.Contains(modelTypes, r.label) {
+			ruled = r.find(ruled, v.Text, lower)
+		}
+	}
+	mentions = slices.DeleteFunc(slices.Clone(mentions), func(m Span) bool { return m.Confidence < s.Threshold })
+	if s.Policy.personal {
+		mentions = privateMentions(v.Text, mentions, ruled)
+	}
+	chosen := s.choose(v.Text, slices.Concat(own, s.Policy.denied.find(v.Text), ruled, mentions))
+	for at, span := range chosen {
+		chosen[at] = span.at(v.Original(span.Start, span.End))
+	}
+	return merge(fitJSON(original, chosen))
+}
+
+func (s Selection) choose(text string, found []Span) []Span {
+	if len(found) == 0 {
+		return nil
+	}
+	var listed values
+	exact := make(map[string]bool, len(s.Allowed))
+	for value := range s.Allowed {
+		for _, form := range []string{value, view.Readable(value).Text} {
+			if !exact[form] {
+				exact[form] = true
+				listed.add(form, Span{})
+			}
+		}
+	}
+	places := append(listed.find(text), s.Policy.allowed.find(text)...)
+	for _, r := range s.Policy.allowRules {
+		places = r.find(places, text, text)
+	}
+	allowed := newRanges(places)
+	kept := slices.DeleteFunc(found, func(span Span) bool {
+		_, leftOut := s.Policy.leftOut[span.Label]
+		return s.Types != nil && !s.Types[span.Label] || leftOut || exact[span.in(text)] || allowed.cover(span)
+	})
+	if s.Repeats {
+		kept = append(kept, slices.DeleteFunc(repeats(text, kept), allowed.cover)...)
+	}
+	return merge(kept)
+}
+
+var shortNumber = regexp.MustCompile(`^[0-9]{1,3}$`)
+
+// IsCommon reports whether a rule's value is a word that code is full of, and so must not be masked elsewhere.
+func IsCommon(value string) bool { return matches("common_value", value) }
+
+// repeats returns the longest found value at each whole-word position, with its first finding's label and confidence.
+func repeats(text string, found []Span) []Span {
+	var known values
+	for _, span := range found {
+		// An initial, an age or a house number says nothing about the same characters elsewhere.
+		if value := span.in(text); longer(value, 1) && !shortNumber.MatchString(value) && !(span.ByRule && IsCommon(value)) {
+			known.add(value, span)
+		}
+	}
+	return known.find(text)
 }

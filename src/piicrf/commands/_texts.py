@@ -22,24 +22,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="UTF-8 (default: standard input)")
     parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR")
     parser.add_argument("--jsonl", action="store_true", help='read {"text"} lines, and print a JSON line for each')
+    add_options(parser)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """The flags that say what is masked, which `evaluate` takes too."""
     parser.add_argument("--policy", default="broad", metavar="NAME|FILE", help="broad (default), personal or a file")
     parser.add_argument("--operating-point", default="balanced", metavar="NAME", help="balanced (default) or strict")
     parser.add_argument("--threshold", type=float, help="drop spans of lower confidence")
-    parser.add_argument("--types", metavar="A,B", help="only these types")
+    parser.add_argument("--types", action="append", metavar="A,B", help="only these types; may repeat")
     parser.add_argument("--allow", action="append", default=[], metavar="VALUE", help="never mask this exact value")
     parser.add_argument("--no-repeats", action="store_true", help="do not mask a value's other occurrences")
 
 
-def open_detector(args: argparse.Namespace) -> tuple[Detector, dict[str, Any]]:
-    """The detector, and the options for each call."""
-    options = {
+def options_of(args: argparse.Namespace) -> dict[str, Any]:
+    return {
         "operating_point": args.operating_point,
         "threshold": args.threshold,
-        "types": None if args.types is None else [name.strip() for name in args.types.split(",")],
+        "types": None if args.types is None else [name.strip() for name in ",".join(args.types).split(",")],
         "allow": args.allow,
         "repeats": not args.no_repeats,
         "policy": Policy.load(args.policy),
     }
+
+
+def open_detector(args: argparse.Namespace) -> tuple[Detector, dict[str, Any]]:
+    """The detector, and the options for each call."""
+    options = options_of(args)
     detector = Detector(args.bundle)
     detector.detect("", **options)  # refuse bad options before waiting for input
     return detector, options
@@ -67,10 +76,13 @@ def _json_texts(stream: BinaryIO, name: str) -> Iterator[str]:
         if not content.strip():
             continue
         try:
-            row = json.loads(content)
+            pairs = json.loads(content, object_pairs_hook=tuple)
         except (ValueError, RecursionError):
             raise PiicrfError(f'{place}: not JSON; give one {{"text": ...}} a line, or leave out --jsonl') from None
-        if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+        row = dict(pairs) if isinstance(pairs, tuple) else {}
+        if row and sum(key.casefold() == "text" for key, _ in pairs) > ("text" in row):
+            raise PiicrfError(f'{place}: "text" is repeated or in another letter case; give it once, in lower case')
+        if not isinstance(row.get("text"), str):
             raise PiicrfError(f'{place}: no "text" string; give one {{"text": ...}} a line')
         yield _within_limit(row["text"], place)
 

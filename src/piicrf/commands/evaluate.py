@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from piicrf.commands import _texts
 from piicrf.errors import PiicrfError
 
 BELOW_FLOOR = 3  # an exit status of its own, so that CI can tell a weak model from a broken job
@@ -22,8 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--bundle", type=Path, metavar="DIR", help="the bundle to measure")
     model.add_argument("--checkpoint", type=Path, metavar="DIR", help="the checkpoint to measure")
     parser.add_argument("--compare", type=Path, metavar="DIR", help="a baseline bundle or checkpoint")
-    parser.add_argument("--operating-point", default="balanced", metavar="NAME", help="balanced (default) or strict")
-    parser.add_argument("--threshold", type=float, metavar="X", help="in place of the operating point's threshold")
+    _texts.add_options(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -56,13 +56,14 @@ def run(args: argparse.Namespace) -> int:
     floors = [Floor.parse(figure, spec) for figure in _FLOORS for spec in getattr(args, figure)]
     if args.fail_if_worse and not args.compare:
         raise PiicrfError("--fail-if-worse needs a baseline; name it with --compare")
+    selection = Selection(**_texts.options_of(args))
     sources = Sources(args.files, args.skip_bad)
     json_path, html_path = args.out / "report.json", args.out / "report.html"
     _check_outputs(args.out, [json_path, html_path], [Path(source.path) for source in sources.sources.values()])
     model = models.open_bundle(args.bundle) if args.bundle else models.open_checkpoint(args.checkpoint)
     baseline = models.open_either(args.compare) if args.compare else None
 
-    report = evaluate(model, sources, Selection(args.operating_point, args.threshold), baseline, args.show_mistakes)
+    report = evaluate(model, sources, selection, baseline, args.show_mistakes)
     report["data"]["skipped_rows"] = sources.skipped_rows
     report["floors"] = [floor.check(report["model"]) for floor in floors]
     if args.fail_if_worse:

@@ -1,7 +1,7 @@
 """A bundle's golden.json: Python's results at each stage, to which the Go module is held.
 
-Offsets in it are code points. Emissions are rounded before anything is computed from them, so that the file is
-consistent in itself whatever CPU ran the model.
+Offsets in it are code points, and those of tokens lie in the text's readable view. Emissions are rounded before
+anything is computed from them, so that the file is consistent in itself whatever CPU ran the model.
 """
 
 import json
@@ -17,6 +17,7 @@ from piicrf.crf.decoding import Scores, viterbi
 from piicrf.errors import PiicrfError
 from piicrf.files import replacing_file
 from piicrf.inference.bundle import MANIFEST
+from piicrf.inference.policy import Policy
 from piicrf.inference.selection import Selection
 from piicrf.inference.tagger import Scored, Tagger, open_tagger
 from piicrf.spans import Entity
@@ -36,6 +37,9 @@ DETECTION_TEXTS = (
     "My name is Ren\u00e9e Cot\u00e9, or Rene\u0301e Cote\u0301 on the old form.",
     "Write to \u0130pek I\u015f\u0131k in \u0130zmir\r\nor to \u738b\u79c0\u82f1 in \u6771\u4eac.",
     "Hi Tom\U0001f600 it is An\u200bna\x00 [SEP] call \uff14\uff11\uff15\u2011555\u20110173",
+    '{"body":"Thanks,\\nMarta Okonkwo","to":"marta%40example.org","phone":4155550173}\vDB_PASS=k1temoon',
+    "\u96fb\u8a71\u306f415-555-0173\u3067\u3059 Marta\ub2d8 \u0e42\u0e17\u0e234155550173",
+    "Was Ada Lovelace ever in Paris? I live in Dayton, and my address is 203.0.113.57.",
 )
 
 
@@ -61,13 +65,15 @@ def detection_golden(bundle: Path, recorded: Json | None = None) -> Json:
 def _detection_case(tagger: Tagger, scored: Scored) -> Json:
     crf = tagger.transitions.between_special_tokens()
     return {
-        **tokens_case(tagger.tokenizer, scored.text),
+        "text": scored.text,
+        **asdict(scored.tokens),
         "emissions": listed_scores(scored.emissions.ravel()),
         "path": viterbi(crf, scored.emissions, scored.tokens.continues)[0],
         "entities": {
             point: listed_entities(tagger.entities(scored, Selection(operating_point=point)))
             for point in tagger.tuning.operating_points
         },
+        "personal": listed_entities(tagger.entities(scored, Selection(policy=Policy.load("personal")))),
     }
 
 

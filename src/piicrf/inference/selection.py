@@ -1,21 +1,20 @@
-"""Which of the model's spans a caller gets, and where else their values are masked."""
+"""Which spans a caller gets, and where else their values are masked."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
+from piicrf.inference import policy as policies
 from piicrf.inference.policy import Policy
+from piicrf.inference.privacy import Mention, private_mentions
+from piicrf.inference.ranges import Ranges
+from piicrf.inference.rules import common_value
+from piicrf.inference.structure import fit_json
+from piicrf.inference.view import View, readable
+from piicrf.inference.words import Values
 from piicrf.spans import Entity
 
-# Bounds the work at each position of the text, so that spreading stays linear.
-MAX_REPEATED_LENGTH = 256
-# Scripts written without spaces: each character counts as a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
-# A word (letters, digits, underscores, combining accents), or any other single character.
-_PIECE = re.compile(f"(?:[^\\W{_UNSPACED}]|[\u0300-\u036f])+|.", re.DOTALL)
 _SHORT_NUMBER = re.compile("[0-9]{1,3}")
-_VALUE_ENDS_HERE = ""
 
 
 @dataclass(frozen=True)
@@ -25,44 +24,70 @@ class Selection:
     types: Collection[str] | None = None  # None: all
     allow: Collection[str] = ()  # exact values that are never masked
     repeats: bool = True
-    policy: Policy = Policy()
+    policy: Policy = field(default_factory=Policy)
+
+
+class Selector:
+    """The stages after the model, for one text: rules, policy, repeats, and the way back from the readable view."""
+
+    def __init__(self, original: str, view: View, selection: Selection, model_types: Collection[str]) -> None:
+        self._original, self._view, self._selection = original, view, selection
+        self._own = policies.find_own(selection.policy, view.text)
+        self._builtin = policies.find_builtin(selection.policy, view.text, model_types)
+
+    def entities(self, mentions: Sequence[Mention], threshold: float) -> list[Entity]:
+        """`mentions` lie in the view, and the result in the original text."""
+        text = self._view.text
+        mentions = [mention for mention in mentions if mention.confidence >= threshold]
+        if policies.is_personal(self._selection.policy):
+            mentions = private_mentions(text, mentions, self._builtin)
+        chosen = _choose(text, [*self._own, *self._builtin, *mentions], self._selection)
+        return _merge(self._original, fit_json(self._original, in_original(self._original, self._view, chosen)))
+
+
+def in_original(original: str, view: View, entities: Iterable[Entity]) -> list[Entity]:
+    return [
+        Entity(start, end, entity.label, original[start:end], entity.confidence, entity.source)
+        for entity in entities
+        for start, end in [view.original(entity.start, entity.end)]
+    ]
 
 
 def select(text: str, found: Sequence[Entity], selection: Selection, threshold: float) -> list[Entity]:
-    allowed = set(selection.allow)
+    """Choose among the model's spans alone, as when its operating points are fitted."""
+    return _choose(text, [entity for entity in found if entity.confidence >= threshold], selection)
+
+
+def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[Entity]:
+    if not found:
+        return []
+    exact = {form for value in selection.allow for form in (value, readable(value).text)}
+    values: Values[None] = Values()
+    for value in exact:
+        values.add(value, None)
+    allowed = Ranges([*(place[:2] for place in values.find(text)), *policies.find_allowed(selection.policy, text)])
     kept = [
         entity
         for entity in found
-        if entity.confidence >= threshold
-        and (selection.types is None or entity.label in selection.types)
-        and entity.text not in allowed
-        and entity.label not in selection.policy.leave_out
+        if (selection.types is None or entity.label in selection.types)
+        and not policies.leaves_out(selection.policy, entity.label)
+        and entity.text not in exact
+        and not allowed.cover(entity.start, entity.end)
     ]
-    return _merge(text, kept + _repeats(text, kept) if selection.repeats else kept)
+    if selection.repeats:
+        kept += [repeat for repeat in _repeats(text, kept) if not allowed.cover(repeat.start, repeat.end)]
+    return _merge(text, kept)
 
 
 def _repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
     """The longest found value at each whole-word position, with the label and confidence of its first finding."""
-    trie: dict[str, Any] = {}
+    values: Values[Entity] = Values()
     for entity in found:
         # An initial, an age or a house number says nothing about the same characters elsewhere.
-        if 1 < len(entity.text) <= MAX_REPEATED_LENGTH and not _SHORT_NUMBER.fullmatch(entity.text):
-            node = trie
-            for piece in _PIECE.findall(entity.text):
-                node = node.setdefault(piece, {})
-            node.setdefault(_VALUE_ENDS_HERE, entity)
-    pieces = _PIECE.findall(text) if trie else []
-    repeats, start = [], 0
-    for first, piece in enumerate(pieces):
-        node, index, longest = trie, first, None
-        while index < len(pieces) and pieces[index] in node:
-            node = node[pieces[index]]
-            longest = node.get(_VALUE_ENDS_HERE, longest)
-            index += 1
-        if longest:
-            repeats.append(replace(longest, start=start, end=start + len(longest.text)))
-        start += len(piece)
-    return repeats
+        telling = len(entity.text) > 1 and not _SHORT_NUMBER.fullmatch(entity.text)
+        if telling and not (entity.source == "rule" and common_value().search(entity.text)):
+            values.add(entity.text, entity)
+    return [replace(entity, start=start, end=end) for start, end, entity in values.find(text)]
 
 
 def _merge(text: str, entities: list[Entity]) -> list[Entity]:

@@ -1,9 +1,9 @@
-"""The stages of detection: tokens, emissions, Viterbi, selection."""
+"""The stages of detection: the readable view, tokens, emissions, Viterbi, selection."""
 
 import os
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,16 @@ from tokenizers import Tokenizer
 
 from piicrf.crf.decoding import Posterior, Scores, Transitions, viterbi
 from piicrf.errors import PiicrfError
-from piicrf.inference.bundle import Bundle, SelfTest, Tuning, read_bundle
+from piicrf.inference.bundle import LINE_BREAK_TOKEN, Bundle, SelfTest, Tuning, read_bundle
+from piicrf.inference.policy import known_types
+from piicrf.inference.privacy import Mention
 from piicrf.inference.runtime import OnnxModel
-from piicrf.inference.selection import Selection, select
+from piicrf.inference.selection import Selection, Selector, in_original
+from piicrf.inference.structure import Cells
+from piicrf.inference.view import View, readable, spaced
 from piicrf.spans import Entity
 from piicrf.tags import token_spans, types_of
-from piicrf.tokens import SpecialTokens, Tokens, Windowing, load_tokenizer, tokenize
+from piicrf.tokens import MAX_TEXT_LENGTH, SpecialTokens, Tokens, Windowing, load_tokenizer, tokenize
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Scored:
     """A text after the model has run, ready to be decoded at any setting."""
 
     text: str
-    tokens: Tokens
+    view: View
+    tokens: Tokens  # of the view
     emissions: Scores  # (tokens, tags)
 
 
@@ -48,7 +53,10 @@ class Tagger:
         return self.transitions.tags
 
     def score(self, text: str) -> Scored:
-        tokens = tokenize(self.tokenizer, text)
+        if len(text) > MAX_TEXT_LENGTH:
+            raise PiicrfError(f"a text has {len(text):,} characters and the limit is {MAX_TEXT_LENGTH:,}; split it")
+        view = readable(text)
+        tokens = self._tokenize(view.text)
         merged = np.empty((len(tokens.ids), len(self.tags)), np.float32)
         for window in self.windowing.windows(len(tokens.ids)):
             ids = [self.special_tokens.cls, *tokens.ids[window.start : window.end], self.special_tokens.sep]
@@ -57,10 +65,21 @@ class Tagger:
                 raise PiicrfError(f"the model's output does not fit its {len(self.tags)} tags; quantize it again")
             shift = 1 - window.start
             merged[window.keep_start : window.keep_end] = emissions[window.keep_start + shift : window.keep_end + shift]
-        return Scored(text, tokens, merged)
+        return Scored(text, view, tokens, merged)
 
-    def decode(self, scored: Scored, outside_penalty: float = 0.0) -> list[Entity]:
-        """Every span on the best path. The penalty moves the path, and leaves the confidences as they are."""
+    def _tokenize(self, text: str) -> Tokens:
+        # A model that sees line breaks has also learned from Japanese and Korean as they are written.
+        normalizer = self.tokenizer.normalizer
+        older = not normalizer or LINE_BREAK_TOKEN not in normalizer.normalize_str("a\nb")
+        view = spaced(text, kana_and_hangul=older)
+        tokens = tokenize(self.tokenizer, view.text)
+        return replace(tokens, offsets=[view.original(*place) for place in tokens.offsets]) if view.layers else tokens
+
+    def mentions(self, scored: Scored, outside_penalty: float = 0.0) -> list[Mention]:
+        """Every span on the best path, placed in the view and cut at lines and cells.
+
+        The penalty moves the path, and leaves the confidences as they are.
+        """
         penalised = scored.emissions.copy()
         penalised[:, 0] -= np.float32(outside_penalty)
         path, _ = viterbi(self._text_crf, penalised, scored.tokens.continues)
@@ -68,18 +87,32 @@ class Tagger:
         if not spans:
             return []
         posterior = Posterior(self._text_crf, scored.emissions, scored.tokens.continues, self.tuning.temperature)
-        entities = []
+        text, threshold = scored.view.text, self.tuning.public_threshold
+        cells, mentions = Cells(text), []
         for first, stop, label in spans:
             start, end = character_range(scored, first, stop)
             if start < end:
                 confidence = posterior.span_probability(first, stop, path[first])
-                entities.append(Entity(start, end, label, scored.text[start:end], confidence))
-        return entities
+                # Adding one number to all of a token's emissions changes no path, so their mean is free to carry this.
+                mean = float(scored.emissions[first:stop].mean(dtype=np.float64))
+                publicness = None if threshold is None else mean - threshold
+                mentions += [
+                    Mention(*piece, label, text[slice(*piece)], confidence, publicness=publicness)
+                    for piece in cells.cut(start, end, label)
+                ]
+        return mentions
+
+    def decode(self, scored: Scored, outside_penalty: float = 0.0) -> list[Entity]:
+        """The model's own spans, placed in the original text."""
+        return in_original(scored.text, scored.view, self.mentions(scored, outside_penalty))
+
+    def selector(self, scored: Scored, selection: Selection) -> Selector:
+        return Selector(scored.text, scored.view, selection, types_of(self.tags))
 
     def entities(self, scored: Scored, selection: Selection) -> list[Entity]:
         point = self.tuning.operating_points[selection.operating_point]
         threshold = point.threshold if selection.threshold is None else selection.threshold
-        return select(scored.text, self.decode(scored, point.outside_penalty), selection, threshold)
+        return self.selector(scored, selection).entities(self.mentions(scored, point.outside_penalty), threshold)
 
     def check(self, selection: Selection) -> None:
         """Refuse a selection that would quietly mask less than its author meant."""
@@ -89,14 +122,14 @@ class Tagger:
             raise PiicrfError("the threshold must be from 0 to 1")
         if isinstance(selection.types, str) or isinstance(selection.allow, str):
             raise PiicrfError("types and allow each take a list of strings, not one string")
-        known = types_of(self.tags)
+        known = known_types(selection.policy, types_of(self.tags))
         if selection.types is not None and not (selection.types and set(selection.types) <= set(known)):
             raise PiicrfError(f"types must name one or more of this model's types: {', '.join(known)}")
 
 
 def character_range(scored: Scored, first: int, stop: int) -> tuple[int, int]:
     """The code points of tokens [first, stop): with their trailing accents, without whitespace at the ends."""
-    text, offsets = scored.text, scored.tokens.offsets
+    text, offsets = scored.view.text, scored.tokens.offsets
     start, end = offsets[first][0], offsets[stop - 1][1]
     limit = offsets[stop][0] if stop < len(offsets) else len(text)
     while end < limit and unicodedata.category(text[end]) == "Mn":

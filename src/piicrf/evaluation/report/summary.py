@@ -77,6 +77,7 @@ def _describe(model: Model, tally: Tally, rows: figures.Rows) -> dict[str, Any]:
     return {
         "path": model.path,
         "kind": model.kind,
+        "policy": tally.selection.policy.name,
         "operating_point": tally.selection.operating_point,
         "threshold": tally.threshold,
         "overall": figures.describe(rows.overall),

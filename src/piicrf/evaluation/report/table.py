@@ -15,7 +15,7 @@ def render(report: Report) -> str:
     model, data = report["model"], report["data"]
     skipped = f", {data['skipped_rows']:,} bad rows skipped" if data["skipped_rows"] else ""
     blocks = [
-        f"{model['path']} ({model['operating_point']}, threshold {model['threshold']:g}): "
+        f"{model['path']} ({model['policy']}, {model['operating_point']}, threshold {model['threshold']:g}): "
         f"{data['texts']:,} texts, {data['words']:,} words{skipped}; {report['intervals']['level']:.0%} intervals",
         _figures("Type", model["types"] | {_ALL: model["overall"]}),
     ]

@@ -8,7 +8,8 @@ from typing import Any
 from piicrf.evaluation.metrics import WORD, Counts, count, judge
 from piicrf.evaluation.report.intervals import Draws, Totals
 from piicrf.evaluation.report.outcomes import Mistake, counts_by_label, excerpt, mistakes
-from piicrf.inference.selection import Selection, select
+from piicrf.inference.privacy import Mention
+from piicrf.inference.selection import Selection, in_original, select
 from piicrf.inference.tagger import Tagger
 from piicrf.spans import Entity, Example
 
@@ -42,16 +43,17 @@ class Tally:
         scored = self.tagger.score(example.text)
         points = self.tagger.tuning.operating_points
         penalties = {point.outside_penalty for point in points.values()}
-        paths = {penalty: self.tagger.decode(scored, penalty) for penalty in penalties}
+        paths = {penalty: self.tagger.mentions(scored, penalty) for penalty in penalties}
         decoded = paths[points[self.selection.operating_point].outside_penalty]
+        selector = self.tagger.selector(scored, self.selection)
 
         # Most thresholds keep the same entities, and counting them is a pass over the text.
-        known: dict[tuple[Entity, ...], Counts] = {}
+        known: dict[tuple[Mention, ...], Counts] = {}
 
-        def counts_at(found: Sequence[Entity], threshold: float) -> Counts:
+        def counts_at(found: Sequence[Mention], threshold: float) -> Counts:
             kept = tuple(entity for entity in found if entity.confidence >= threshold)
             if kept not in known:
-                known[kept] = count(example, select(example.text, kept, self.selection, threshold))
+                known[kept] = count(example, selector.entities(kept, threshold))
             return known[kept]
 
         for threshold in self.sweep:
@@ -59,7 +61,7 @@ class Tally:
         for name, point in points.items():
             self.operating_points[name] += counts_at(paths[point.outside_penalty], point.threshold)
 
-        entities = select(example.text, decoded, self.selection, self.threshold)
+        entities = selector.entities(decoded, self.threshold)
         judgement = judge(example, entities)
         whole = asdict(counts_at(decoded, self.threshold)) | {"texts": 1, "words": len(WORD.findall(example.text))}
         self.totals.add({(source, EVERY_LABEL, field): value for field, value in whole.items()}, weights)
@@ -67,7 +69,7 @@ class Tally:
         self.totals.add({(source, label, field): value for (label, field), value in by_label.items()}, weights)
         for mistake in mistakes(example, entities, judgement):
             self._add_mistake(source, number, example.text, entities, mistake)
-        self._add_calibration(example, decoded)
+        self._add_calibration(example, in_original(example.text, scored.view, decoded))
 
     def _add_mistake(self, source: str, number: int, text: str, entities: Sequence[Entity], mistake: Mistake) -> None:
         self.confusions[mistake.kind, mistake.gold, mistake.found] += 1
