@@ -151,7 +151,7 @@ def test_spans_are_trimmed_sorted_and_given_once(read):
         ({"text": "Secret", "spans": [{"start": 0, "end": 6}]}, "needs a label"),
         ({"text": "Secret", "spans": [{"start": 0, "end": 5, "value": "Secret", "label": "AGE"}]}, "match its value"),
         ({"text": "Secretary", "privacy_mask": [{"value": "Secret", "label": "AGE"}]}, "whole words"),
-        ({"text": "Secret", "marks": [{"start": 0, "end": 6, "label": "AGE"}]}, "unknown name"),
+        ({"text": "Secret", "marks": [{"from": 0, "to": 6, "label": "AGE"}]}, "unknown name"),
         ({"text": "Secret", "clusters": [[[0, 9]]]}, "out of range"),
         ({"text": "Secret \ud83d"}, "UTF-8"),
         ({"text": "Secret" * 200_000}, "1,000,000 characters"),

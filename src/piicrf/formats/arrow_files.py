@@ -53,7 +53,9 @@ def _require(module: str, path: object) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise PiicrfError(f"reading {path} needs {module}: pip install 'piicrf[train]'") from None
+        raise PiicrfError(
+            f'reading {path} needs {module}; install the training extra from a clone with: pip install ".[train]"'
+        ) from None
 
 
 def _records(name: str, rows: Iterable[dict[str, Any]], features: dict[str, Any]) -> Iterator[Record]:

@@ -107,7 +107,8 @@ class _Survey:
         mapper = mapper_for(source)
         good = bad = empty = 0
         written: Counter[str] = Counter()
-        for place, row in read_rows(source, mapper):
+        labelled: dict[str, bool] = {}  # by file
+        for place, row in read_rows(source, mapper, self._note):
             if isinstance(row, BadRow):
                 bad += 1
                 self._bad.add(f"{place}: {row}", _BAD_ROWS_SHOWN)
@@ -118,6 +119,16 @@ class _Survey:
                 empty += not row.example.spans
                 written.update(mark.label for mark in row.draft.marks)
                 self._inspect(row, place, role)
+                labelled[place.file] = labelled.get(place.file) or row.draft.has_label_field
+                if not (row.draft.has_label_field or source.harmless):
+                    self._note("without a spans field, read as free of personal data", place)
+        if not source.harmless and (bare := [file for file, has_labels in labelled.items() if not has_labels]):
+            self.refuse_bad_rows()  # they may be the ones with labels
+            raise PiicrfError(
+                f"no field holds labels in {_some(bare, _PLACES_SHOWN)}, so every name in it would be learned as "
+                "harmless. Call the list of spans `spans`. If it really holds no personal data, write "
+                f"{source.path},harmless=true"
+            )
         if self._skip_bad and not good:
             raise PiicrfError(f"{source.path} has no good row; so far these are bad:\n  " + self._bad.listed("\n  "))
         self.rows.append(good)
@@ -137,7 +148,7 @@ class _Survey:
         lines += [f"  {verb}: {_some(names)}" for verb, names in changes.items() if names]
         if mapper.unmarked:
             lines.append(f"  unmarked: {_some(mapper.unmarked)}")
-        if good == empty:
+        if good == empty and not source.harmless:
             self._source_warnings.append(f"{source.path} has no spans at all")
 
     def _inspect(self, row: GoodRow, place: Place, role: str) -> None:

@@ -27,6 +27,7 @@ class Layout(NamedTuple):
     tag: int
     prefixed: bool
     sentence: int | None = None  # a column that numbers sentences, in place of blank lines
+    tag_is_last: bool = False  # then a space inside a tag is part of its label
 
 
 def find_layout(lines: list[str], separators: str, *, numeric_tags: bool) -> Layout | None:
@@ -44,13 +45,15 @@ def find_layout(lines: list[str], separators: str, *, numeric_tags: bool) -> Lay
                 found.append((column, any(tag != "O" and _TAG.fullmatch(tag) for tag in tags)))
         if found:
             tag, prefixed = max(found, key=lambda candidate: candidate[1])
+            ends = {len(cells) == tag + 1 for cells in table if cells[tag : tag + 1] == ["O"]}
+            is_last = separator == " " and ends == {True}
             for cells in table[:5]:
                 names = list(map(field_name, cells))
                 if (words := _TOKEN_HEADINGS.intersection(names)) and _TAG_HEADINGS.intersection(names[tag : tag + 1]):
                     sentence = next((column for column, name in enumerate(names) if name.startswith("sent")), None)
-                    return Layout(separator, min(map(names.index, words)), tag, prefixed, sentence)
+                    return Layout(separator, min(map(names.index, words)), tag, prefixed, sentence, is_last)
             numbered = tag > 1 and sum(cells[0].isdecimal() for cells in table) > len(table) * 0.7
-            return Layout(separator, int(numbered), tag, prefixed)
+            return Layout(separator, int(numbered), tag, prefixed, None, is_last)
     return None
 
 
@@ -63,6 +66,8 @@ def read_conll(stream: TextIO, name: str, layout: Layout) -> Iterator[Record]:
         for number, line, cells in block:
             has_columns = len(cells) > max(layout.token, layout.tag)
             token, tag = (cells[layout.token], cells[layout.tag]) if has_columns else ("", "")
+            if layout.tag_is_last and tag.upper() != "O" and _TAG.fullmatch(tag):
+                tag = " ".join(cells[layout.tag :])
             if metadata := _METADATA.match(line):
                 text = metadata[2] if metadata[1].lower() == "text" else text
             elif not tokens and field_name(token) in _TOKEN_HEADINGS and field_name(tag) in _TAG_HEADINGS:

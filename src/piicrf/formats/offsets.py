@@ -87,9 +87,9 @@ def _problem(text: str, start: int, end: int, value: str | None) -> str | None:
     if start < 0 or end > len(text):
         return f"span {start}-{end} is out of range: the text has {len(text)} characters"
     if value is not None:
-        found = text[start:end]
+        found = text[start:end].casefold()
         # Label Studio writes a line break in a value as backslash and n.
-        if value.strip() not in (found.strip(), found.replace("\n", "\\n").strip()):
+        if value.strip().casefold() not in (found.strip(), found.replace("\n", "\\n").strip()):
             return f"span {start}-{end} does not match its value; count characters from 0, with the end exclusive"
     return None
 

@@ -1,16 +1,17 @@
 """From decoded rows to examples: recognise each row's shape, map its labels, and check its spans."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 from piicrf.errors import PiicrfError
+from piicrf.formats.annotation_tools import note_unreviewed, refuse_unaccepted
 from piicrf.formats.label_studio import is_task, read_task
 from piicrf.formats.labels import LabelMapper, type_name
 from piicrf.formats.offsets import trimmed
 from piicrf.formats.records import read_records
-from piicrf.formats.rows import BadRow, Draft, Place, fields_of
+from piicrf.formats.rows import BadRow, Draft, LeftOut, Place, fields_of
 from piicrf.formats.source import Source
 from piicrf.formats.span_rows import TEXT_FIELDS, read_span_row
 from piicrf.formats.token_rows import is_token_row, read_token_row
@@ -44,6 +45,8 @@ def mapper_for(source: Source) -> LabelMapper:
     for _, record in read_records(source):
         try:
             marks = _draft(record, source).marks
+        except LeftOut:
+            continue
         except BadRow:
             marks = None  # counted, so that a file of bad rows is refused early
         labels.update(mark.label for mark in marks or ())
@@ -53,31 +56,39 @@ def mapper_for(source: Source) -> LabelMapper:
     return LabelMapper(source, labels)
 
 
-def read_rows(source: Source, mapper: LabelMapper) -> Iterator[tuple[Place, GoodRow | BadRow]]:
-    """Every row of the source, good or bad."""
-    place = None
+def read_rows(
+    source: Source, mapper: LabelMapper, left_out: Callable[[str, Place], None] | None = None
+) -> Iterator[tuple[Place, GoodRow | BadRow]]:
+    """Every row of the source, good or bad. `left_out` is told of those that the file itself turns down."""
+    row: GoodRow | BadRow | None = None
     for place, record in read_records(source):
-        row: GoodRow | BadRow
         try:
             draft = _draft(record, source)
             row = GoodRow(_example(draft, mapper), draft)
+        except LeftOut as reason:
+            if left_out:
+                left_out(str(reason), place)
+            continue
         except BadRow as problem:
             row = problem
         yield place, row
-    if place is None:
-        raise PiicrfError(f"{source.path} holds no rows")
+    if row is None:
+        raise PiicrfError(f"{source.path} holds no rows, or only rejected ones")
 
 
 def _draft(record: Any, source: Source) -> Draft:
     if isinstance(record, BadRow):
         raise record
     row = fields_of(record, "a row")
+    refuse_unaccepted(row)
     if is_task(row):
         return read_task(row)
     if is_token_row(row):
         return read_token_row(row, source.tags)
     if any(name in row for name in TEXT_FIELDS):
-        return read_span_row(row)
+        draft = read_span_row(row)
+        note_unreviewed(draft, record, row)
+        return draft
     raise BadRow("the row has no text; it needs text, source_text, full_text, data.text or tokens")
 
 

@@ -11,6 +11,7 @@ from piicrf.formats.csv_files import find_header, names_labels, read_csv
 from piicrf.formats.json_files import looks_like_json, read_json
 from piicrf.formats.rows import Record
 from piicrf.formats.source import HUB_PREFIX, Source
+from piicrf.formats.span_rows import TEXT_FIELDS
 from piicrf.formats.text_files import head_of, open_text
 
 _HEAD_CHARACTERS = 1 << 16
@@ -72,6 +73,8 @@ def _read_file(path: Path, source: Source) -> Iterator[Record]:
             yield from read_csv(stream, str(path), header)
         elif has_objects or {".json", ".jsonl", ".ndjson"} & set(path.suffixes):
             yield from read_json(stream, str(path), head)
+        elif header := find_header(lines, lambda names: not names.isdisjoint(TEXT_FIELDS)):
+            yield from read_csv(stream, str(path), header)  # its labels have an unknown name, or there are none
         elif {"before", "after"} <= set(re.findall(r"\w+", lines[0].lower())):
             raise PiicrfError(
                 f"{path} holds text normalization pairs (before, after), not labelled personal data; "

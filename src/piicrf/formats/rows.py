@@ -26,6 +26,10 @@ class BadRow(Exception):
     """One row is unusable, and the rest of its file can still be read. Never quotes the row's text."""
 
 
+class LeftOut(Exception):
+    """The file itself says that a row is not to be learned. The message is worded to follow "rows ..."."""
+
+
 class Place(NamedTuple):
     """A file, with a line and a row number where they apply (else 0)."""
 
@@ -56,7 +60,8 @@ class Draft:
     marks: list[Mark] = field(default_factory=list)
     clusters: list[list[Mention]] = field(default_factory=list)
     unmarked: tuple[str, ...] = ()
-    annotated: bool = True
+    annotated: bool = True  # False: any type may occur outside the marks
+    has_label_field: bool = True
     notes: list[str] = field(default_factory=list)
 
 

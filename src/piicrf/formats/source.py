@@ -11,7 +11,8 @@ from piicrf.tags import TYPE_NAME
 
 HUB_PREFIX = "hf:"
 _OPTIONS = (
-    "weight=2, map=conll, labels=OLD:NEW+OLD:NEW, unmarked=TYPE+TYPE, tags=O+B-PER+I-PER, config=NAME, split=NAME"
+    "weight=2, map=conll, labels=OLD:NEW+OLD:NEW, unmarked=TYPE+TYPE, tags=O+B-PER+I-PER, config=NAME, split=NAME, "
+    "harmless=true"
 )
 
 
@@ -21,7 +22,10 @@ class Source:
 
     `map` is a ready map's name, a map file, "none", or None to choose a ready map from the labels. `labels` holds
     (old, new) pairs that override the map. `tags` names numeric token tags. `config` and `split` choose a part of a
-    `datasets` data set.
+    `datasets` data set. `harmless` says that files without labels hold no personal data.
+
+    >>> Source.parse("news.conll,weight=2") == Source("news.conll", weight=2)
+    True
     """
 
     path: str
@@ -32,6 +36,7 @@ class Source:
     tags: tuple[str, ...] = ()
     config: str | None = None
     split: str | None = None
+    harmless: bool = False
 
     def __post_init__(self) -> None:
         if not self.path:
@@ -72,6 +77,8 @@ class Source:
                 raise PiicrfError(f"{path}: unknown option {key!r}; the options are {_OPTIONS}")
             if key == "weight":
                 expected, valid = "a number above 0", type(value) in (int, float)
+            elif key == "harmless":
+                expected, valid = "true or false", isinstance(value, bool)
             elif key == "labels":
                 expected = 'a table such as { PER = "FIRSTNAME|SURNAME" }'
                 valid = isinstance(value, Mapping) and all(isinstance(new, str) for new in value.values())
@@ -93,6 +100,8 @@ def _parse_value(spec: str, key: str, value: str) -> Any:
             return float(value)
         except ValueError:
             raise PiicrfError(f"{spec}: weight must be a number above 0") from None
+    if key == "harmless":
+        return {"true": True, "false": False}.get(value.lower(), value)
     if key == "labels":
         pairs = [pair.rpartition(":") for pair in value.split("+")]
         if not all(old and new for old, _, new in pairs):

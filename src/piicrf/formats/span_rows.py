@@ -1,17 +1,22 @@
-"""A text with a list of spans: piicrf's examples, and Kiji, ai4privacy, Presidio, Nemotron-PII and doccano rows."""
+"""A text with its spans: piicrf's examples, and Kiji, ai4privacy, Presidio, Nemotron-PII, Gretel and other rows."""
 
+import re
+from itertools import chain
 from typing import Any
 
+from piicrf.formats.annotation_tools import is_rejected, is_reviewed
 from piicrf.formats.offsets import Claim, locate, offset_of, to_code_points, value_of
 from piicrf.formats.rows import BadRow, Draft, Mark, fields_of, first_of, list_of, text_of
 from piicrf.spans import LABEL_SEPARATOR, Mention
 
-TEXT_FIELDS = ("text", "source_text", "full_text", "unmasked_text")
-SPAN_FIELDS = ("spans", "privacy_mask", "entities", "ents", "label", "labels")
+TEXT_FIELDS = ("text", "source_text", "full_text", "unmasked_text", "generated_text")
+SPAN_FIELDS = ("spans", "privacy_mask", "pii_spans", "entities", "ents", "label", "labels")
 _START = ("start", "start_position", "start_offset", "start_pos", "begin")
 _END = ("end", "end_position", "end_offset", "end_pos")
-_LABEL = ("label", "entity_type", "labels", "type", "types", "entity_group")
+_LABEL = ("label", "entity_type", "labels", "type", "types", "entity_group", "entity")
 _VALUE = ("value", "entity_value", "text")
+_NOT_SPANS = (*TEXT_FIELDS, "clusters", "coreferences", "tokens")
+_WRITTEN_TABLE = re.compile(r"""\s*\[\s*(\{\s*["']|[\[(]\s*\d)""")
 
 
 def read_span_row(row: dict[str, Any]) -> Draft:
@@ -22,6 +27,11 @@ def read_span_row(row: dict[str, Any]) -> Draft:
     for item in _span_list(row, draft):
         is_triple = isinstance(item, list | tuple) and len(item) == 3
         span = dict(zip(("start", "end", "label"), item, strict=True)) if is_triple else fields_of(item, "a span")
+        if is_rejected(span):
+            draft.notes.append("with a rejected span, left out")
+            continue
+        if first_of(span, _LABEL[:-1]) is not None:  # `entity` is the label in some files, and the value in others
+            span.setdefault("text", span.get("entity") if first_of(span, _START) is None else None)
         start, end, value = first_of(span, _START), first_of(span, _END), value_of(first_of(span, _VALUE))
         label = label_of(first_of(span, _LABEL))
         if start is not None or end is not None:
@@ -57,18 +67,46 @@ def _span_list(row: dict[str, Any], draft: Draft) -> list[Any]:
     for name in names:
         if spans := list_of(row[name], name):
             return spans
-    if not names:
-        # Spans under an unknown name must not be learned as text without personal data.
-        for name, value in row.items():
-            is_table = isinstance(value, list) and value and isinstance(value[0], dict | list)
-            if is_table and name not in ("clusters", "coreferences"):
-                raise BadRow("the row has a list under an unknown name, and no spans; call the list of spans `spans`")
-        draft.notes.append("without a spans field, read as free of personal data")
+    # Spans under an unknown name must not be learned as text without personal data.
+    tables = [table for name, value in row.items() if name not in _NOT_SPANS and (table := _table(value))]
+    if not names and tables:
+        likely = [table for table in tables if _is_span(table[0])]
+        if len(likely) != 1:
+            raise BadRow("the row has a list under an unknown name, and no spans; call the list of spans `spans`")
+        draft.notes.append("with spans under an unknown name, read as the labels")
+        return likely[0]
+    if not names and not is_reviewed(row):
+        draft.has_label_field = False
     return []
+
+
+def _table(value: Any) -> list[Any]:
+    """The value as a list of objects or of lists, if it is one."""
+    if isinstance(value, str):
+        if not _WRITTEN_TABLE.match(value):
+            return []
+    elif not isinstance(value, list | dict):
+        return []
+    try:
+        items = list_of(value, "a field")
+    except BadRow:
+        return [value] if isinstance(value, str) else []  # it may be spans that are cut short
+    return items if items and isinstance(items[0], dict | list | tuple) else []
+
+
+def _is_span(item: Any) -> bool:
+    if isinstance(item, dict):
+        span = fields_of(item, "a span")
+        return first_of(span, _LABEL) is not None and first_of(span, _START) is not None
+    return isinstance(item, list | tuple) and list(map(type, item)) == [int, int, str]
 
 
 def _mark_values(draft: Draft, labels_by_value: dict[str, list[str]], taken: list[Mention]) -> None:
     found = locate(draft.text, labels_by_value, taken)
+    missing = [value for value in labels_by_value if value not in found]
+    if missing and len(lower := draft.text.lower()) == len(draft.text):
+        in_any_case = locate(lower, map(str.lower, missing), [*taken, *chain.from_iterable(found.values())])
+        found |= {value: in_any_case[value.lower()] for value in missing if value.lower() in in_any_case}
     for number, (value, labels) in enumerate(labels_by_value.items(), 1):
         if value not in found:
             raise BadRow(f"value {number} is not in the text as whole words of its own; correct it, or give offsets")
