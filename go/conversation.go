@@ -48,7 +48,7 @@ func (d *Detector) NewConversation(config ConversationConfig) (*Conversation, er
 	if config.Key != nil && len(config.Key) < MinKeyLength {
 		return nil, fmt.Errorf("%w: the key for placeholders must have at least %d bytes", ErrOption, MinKeyLength)
 	}
-	c := newConversation(config.Key, selection.repeats)
+	c := newConversation(config.Key, selection)
 	c.detector, c.config = d, config
 	if config.Cache != nil {
 		c.scope = newScope(d, selection, config.Caller)
@@ -56,11 +56,11 @@ func (d *Detector) NewConversation(config ConversationConfig) (*Conversation, er
 	return c, nil
 }
 
-func newConversation(key []byte, repeats bool) *Conversation {
+func newConversation(key []byte, s *selection) *Conversation {
 	c := &Conversation{redactor: newRedactor()}
 	c.redactor.key = bytes.Clone(key)
-	if repeats {
-		c.known = newKnownValues()
+	if s.repeats {
+		c.known = newKnownValues(s)
 	}
 	return c
 }

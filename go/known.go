@@ -1,9 +1,13 @@
 package piicrf
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/piicrf/piicrf/go/internal/rules"
+	"github.com/piicrf/piicrf/go/internal/view"
 )
 
 // longMatch, in runs, is how much of a value must match for a text to be masked even if it then differs, as a key
@@ -12,6 +16,8 @@ const longMatch = 64
 
 // knownValues holds a conversation's values run by run, as a tree, and finds them in other texts.
 type knownValues struct {
+	allowing   rules.Selection
+	added      map[string]bool
 	children   map[knownEdge]*knownNode // a nil parent is the root
 	firstBytes [256]bool
 }
@@ -27,28 +33,48 @@ type knownNode struct {
 	short bool    // the value is a number of up to three digits
 }
 
-func newKnownValues() *knownValues { return &knownValues{children: map[knownEdge]*knownNode{}} }
+func newKnownValues(s *selection) *knownValues {
+	allowing := rules.Selection{Policy: s.policy, Allowed: s.allowed}
+	return &knownValues{allowing: allowing, added: map[string]bool{}, children: map[knownEdge]*knownNode{}}
+}
 
 func (k *knownValues) add(entities []Entity) {
 	for _, entity := range entities {
-		// One character says nothing about the same character elsewhere.
-		if _, width := utf8.DecodeRuneInString(entity.Text); width == len(entity.Text) || entity.Label == literalLabel {
+		if k.added[entity.Text] || entity.Label == literalLabel || entity.Source == "rule" && rules.IsCommon(entity.Text) {
 			continue
 		}
-		k.firstBytes[entity.Text[0]] = true
-		var node *knownNode
-		for start, end := 0, 0; start < len(entity.Text); start = end {
-			end = runEnd(entity.Text, start)
-			edge := knownEdge{node, entity.Text[start:end]}
-			if node = k.children[edge]; node == nil {
-				node = &knownNode{first: &entity}
-				k.children[edge] = node
-			}
-		}
-		if node.value == nil {
-			node.value, node.short = &entity, len(entity.Text) <= 3 && strings.Trim(entity.Text, "0123456789") == ""
+		k.added[entity.Text] = true
+		for _, v := range views(entity.Text) {
+			k.addForm(v.Text, &entity)
 		}
 	}
+}
+
+func (k *knownValues) addForm(value string, entity *Entity) {
+	if _, width := utf8.DecodeRuneInString(value); width == len(value) {
+		return // one character says nothing about the same character elsewhere
+	}
+	k.firstBytes[value[0]] = true
+	var node *knownNode
+	for start, end := 0, 0; start < len(value); start = end {
+		end = runEnd(value, start)
+		edge := knownEdge{node, value[start:end]}
+		if node = k.children[edge]; node == nil {
+			node = &knownNode{first: entity}
+			k.children[edge] = node
+		}
+	}
+	if node.value == nil {
+		node.value, node.short = entity, len(value) <= 3 && strings.Trim(value, "0123456789") == ""
+	}
+}
+
+// views returns the text as it is written, and with its escapes decoded if it has any.
+func views(text string) []view.View {
+	if decoded := view.Readable(text); decoded.Text != text {
+		return []view.View{{Text: text}, decoded}
+	}
+	return []view.View{{Text: text}}
 }
 
 // spread learns a turn's values, and returns each text's entities with the known values in it. They may overlap.
@@ -90,11 +116,32 @@ func uncovered(entities []Entity, rest string) []Entity {
 	})
 }
 
-// find returns the longest known value at each place, in order.
-func (k *knownValues) find(text string, answer bool) (matches []Entity) {
+// find returns the known values that are not allowed where they stand, in order, the longer first.
+func (k *knownValues) find(text string, answer bool) (found []Entity) {
 	if len(k.children) == 0 {
 		return nil
 	}
+	for _, v := range views(text) {
+		matches := k.matches(v.Text, answer)
+		spans := make([]rules.Span, len(matches))
+		for at, match := range matches {
+			spans[at] = rules.Span{Start: match.Start, End: match.End, Label: match.Label}
+		}
+		masks := k.allowing.Masks(v.Text, spans)
+		for at, match := range matches {
+			if masks(spans[at]) {
+				match.Start, match.End = v.Original(match.Start, match.End)
+				match.Text = text[match.Start:match.End]
+				found = append(found, match)
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Entity) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	return found
+}
+
+// matches returns the longest known value at each place.
+func (k *knownValues) matches(text string, answer bool) (matches []Entity) {
 	for start := 0; start < len(text); {
 		next := runEnd(text, start)
 		if k.firstBytes[text[start]] {
@@ -119,7 +166,8 @@ func (k *knownValues) longest(text string, start int, answer bool) (value *Entit
 	for runs, from := 1, start; from < len(text); runs++ {
 		to := runEnd(text, from)
 		if answer && text[to-1] == 's' {
-			if stem := k.children[knownEdge{node, text[from : to-1]}]; stem != nil && stem.value != nil && to-1-start > 2 {
+			stem := k.children[knownEdge{node, text[from : to-1]}]
+			if stem != nil && stem.value != nil && utf8.RuneCountInString(text[start:to-1]) > 2 {
 				value, end = stem.value, to-1
 			}
 		}
@@ -154,7 +202,7 @@ func runEnd(text string, start int) int {
 		kind := other
 		if '0' <= r && r <= '9' {
 			kind = digit
-		} else if 'a' <= r && r <= 'z' || r != '_' && isWordRune(r) {
+		} else if 'a' <= r && r <= 'z' || r > ' ' && r != '_' && isWordRune(r) {
 			kind = letter
 		}
 		if offset == 0 {

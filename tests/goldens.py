@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import rule_goldens
+from conversation_golden import conversation_golden
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from piicrf.crf.decoding import MAX_SCORE, Posterior, Scores, Transitions, viterbi
@@ -196,6 +197,7 @@ def repository_goldens(folder: Path, recorded: Json | None = None) -> dict[str, 
         "rules.json": rule_goldens.rules_golden(),
         "policy.json": rule_goldens.policy_golden(),
         "selection.json": selection_golden(),
+        "conversation.json": conversation_golden(),
         DETECTION_GOLDEN: detection_golden(folder / "bundle", recorded),
     }
 

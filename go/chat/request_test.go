@@ -14,7 +14,7 @@ import (
 )
 
 var phrases = map[string]string{
-	"Ann": "N", "Bob": "N", "Zoe": "N", "ann@x.org": "E", "5550173": "P", `Al "B" Ng`: "N", "42": "A", "secret": "S",
+	"Ann": "N", "Bob": "N", "Zoe": "N", "ann@x.org": "E", "5550173": "P", `Al"B"Ng`: "N", "42": "A", "secret": "S",
 }
 
 func mask(t testing.TB, d *piicrf.Detector, api chat.API, body string, options chat.Options, more ...piicrf.Option) *chat.Masked {
@@ -44,7 +44,7 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 		"names": `{"messages":[{"role":"user","name":"«Ann|N_1»"},{"role":"function","name":"Ann"},
 			{"role":"assistant","tool_calls":[{"id":"Ann","function":{"name":"Ann"}}],"x":{"name":"«Ann|[N_1]»"}}]}`,
 		"arguments": `{"messages":[{"role":"assistant","tool_calls":[{"function":{"arguments":
-			"{\"«Ann|[N_1]»\": «5550173|\"[P_1]\"», \"type\": [\"\\n«Al \\\"B\\\" Ng|[N_2]»\", 7, true]}"}}]}]}`,
+			"{\"«Ann|[N_1]»\": «5550173|\"[P_1]\"», \"type\": [\"\\n«Al\\\"B\\\"Ng|[N_2]»\", 7, true]}"}}]}]}`,
 		"broken arguments": `{"input":[{"type":"function_call","name":"Ann","arguments":"{\"to\": \"«Ann|[N_1]»"}]}`,
 		"tool input": `{"messages":[{"role":"assistant","content":[{"type":"tool_use","id":"Ann","input":
 			{"id":"«Ann|[N_1]»","type":"image","x":{"type":"thinking","signature":"«Bob|[N_2]»"},"n":«42|"[A_1]"»}}]}]}`,
@@ -120,7 +120,7 @@ func TestWhatCannotBeMaskedIsRefusedWithTheReason(t *testing.T) {
 
 func TestARestoredAnswerComesBackAsTheProviderWroteIt(t *testing.T) {
 	detector, _ := testbed.NewDetector(t, phrases)
-	const question = `{"role":"user","content":"Ann, Al \"B\" Ng, 42"}`
+	const question = `{"role":"user","content":"Ann, Al\"B\"Ng, 42"}`
 	for _, written := range []string{
 		`{"role":"assistant","content":"_[N_1]_ and [N_1]s [N_2] are [A_1]; [N_9]"}`,
 		`{"role":"assistant","content":"{\"who\": \"[N_2] \\u00e9\"}"}`,

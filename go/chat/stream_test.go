@@ -18,7 +18,7 @@ import (
 // asked has [N_1] for Ann, and [N_2] for a name with quotes.
 func asked(t testing.TB, api chat.API) *chat.Masked {
 	detector, _ := testbed.NewDetector(t, phrases)
-	return mask(t, detector, api, `{"input":"Ann, Al \"B\" Ng"}`, chat.Options{})
+	return mask(t, detector, api, `{"input":"Ann, Al\"B\"Ng"}`, chat.Options{})
 }
 
 func restoreStream(t *testing.T, masked *chat.Masked, stream string) string {
@@ -32,7 +32,7 @@ func restoreStream(t *testing.T, masked *chat.Masked, stream string) string {
 
 func TestTwoTextsAreRestoredHoweverTheyAreCutAndMixed(t *testing.T) {
 	written := []string{"Hi [N_1], \\[N_2\\] [x] N_1", ` [{"a": "[N_2]\nN_1"}, "[N_`}
-	want := []string{`Hi Ann, Al "B" Ng [x] Ann`, ` [{"a": "Al \"B\" Ng\nAnn"}, "[N_`}
+	want := []string{`Hi Ann, Al"B"Ng [x] Ann`, ` [{"a": "Al\"B\"Ng\nAnn"}, "[N_`}
 	dice := rand.New(rand.NewPCG(3, 3))
 	for _, format := range []struct {
 		api                     chat.API
@@ -94,7 +94,7 @@ data: {"type":"response.output_text.delta","delta":"«N_1|»","sequence_number":
 «|event: response.output_text.delta¶data: {"type":"response.output_text.delta","delta":"Ann","sequence_number":2}¶¶»event: response.output_text.done
 data: {"type":"response.output_text.done","text":"«N_1|Ann»",«¶data:| »"sequence_number":«2|3»}
 
-data: {"type":"response.completed","sequence_number":«3|4»,"response":{"output":[{"type":"reasoning","summary":[{"text":"[N_1]"}]},{"arguments":"{\"a\":\"«[N_2]|Al \\\"B\\\" Ng»\"}"}]}}
+data: {"type":"response.completed","sequence_number":«3|4»,"response":{"output":[{"type":"reasoning","summary":[{"text":"[N_1]"}]},{"arguments":"{\"a\":\"«[N_2]|Al\\\"B\\\"Ng»\"}"}]}}
 
 `,
 		chat.Messages: `data: {"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"[N_1]"}}
