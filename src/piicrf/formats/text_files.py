@@ -2,8 +2,9 @@
 
 import io
 import json
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,18 +22,25 @@ _DAMAGED = "the text or the bzip2, xz, Zstandard or gzip file is cut short or da
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Line endings are kept. Bytes that are not UTF-8 become lone surrogates, so that only their row is bad."""
+def open_text(path: Path | None) -> Iterator[TextIO]:
+    """A file, or standard input for None.
+
+    Line endings are kept. Bytes that are not UTF-8 become lone surrogates, so that only their row is bad.
+    """
+    name = path or "standard input"
     # Opened by its descriptor, the file has no name, so xopen goes by its content.
-    with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+    with (
+        path.open("rb") if path else nullcontext(sys.stdin) as named,
+        open(named.fileno(), "rb", closefd=False) as file,
+    ):
         raw: Any = xopen(file, "rb", threads=0)
         try:
             start = raw.peek(64)
         except Exception:  # each compression library has errors of its own
-            raise PiicrfError(f"{path}: {_DAMAGED}") from None
+            raise PiicrfError(f"{name}: {_DAMAGED}") from None
         for magic, advice in _OTHER_FILES.items():
             if start.startswith(magic):
-                raise PiicrfError(f"{path} is {advice}")
+                raise PiicrfError(f"{name} is {advice}")
         encoding = json.detect_encoding(start)
         yield io.TextIOWrapper(raw, encoding, "surrogateescape" if "8" in encoding else "surrogatepass", newline="")
 
