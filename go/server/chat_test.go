@@ -85,6 +85,7 @@ func TestTheCacheServesOnlyTheSameTextOptionsCallerAndBundle(t *testing.T) {
 		ask("a", "/v1/redact/messages", `{"messages": [{"role": "user", "content": "Ann"}]}`, true)
 		ask("a", "/analyze", `{"text": "Ann"}`, true)
 		ask("a", "/v1/detect", `{"text": "Ann", "policy": "personal"}`, false)
+		ask("a", "/v1/detect", `{"text": "Ann", "policy": "personal"}`, true)
 		ask("b", "/v1/detect", `{"text": "Ann"}`, false)
 		if err := s.Reload(ctx); err != nil {
 			t.Fatal(err)

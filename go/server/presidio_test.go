@@ -50,6 +50,17 @@ func TestAnalyzeAnswersAListWithLists(t *testing.T) {
 	wantJSON(t, got, `[[], [{"entity_type": "PERSON", "start": 0, "end": 3}]]`)
 }
 
+func TestAddressesAreFoundUnderAnyPolicyWhenAskedForByName(t *testing.T) {
+	const text, address = `{"text": "from 81.2.69.142"`, `[{"entity_type": "IP_ADDRESS", "start": 5, "end": 16}]`
+	for name, unasked := range map[string]string{"broad": "[]", "personal": address} {
+		s := newServerWith(t, server.Config{}, server.Features{Policy: name}, nil)
+		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON", "IP_ADDRESS"]}`), address)
+		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON"]}`), "[]")
+		wantJSON(t, post(s, "/analyze", text+"}"), unasked)
+		want(t, get(s, "/supportedentities?language=en"), 200, `"IP_ADDRESS",`)
+	}
+}
+
 func TestUTF16Offsets(t *testing.T) {
 	s := newServerWith(t, server.Config{}, server.Features{PresidioUTF16: true}, nil)
 	wantJSON(t, post(s, "/analyze", `{"text": "😀é Ann"}`), `[{"entity_type": "PERSON", "start": 4, "end": 7}]`)

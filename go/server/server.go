@@ -46,6 +46,7 @@ type Config struct {
 // Features are further settings for [NewWithFeatures]. The zero value turns none on.
 type Features struct {
 	// Policy is a built-in policy's name, or a policy file, which is read again at each Reload.
+	// A policy among the Config's Options takes its place.
 	Policy string
 	// CacheBytes is the memory for remembering where the values of earlier texts were. A Reload empties the cache,
 	// and requests with different Authorization headers share nothing in it.

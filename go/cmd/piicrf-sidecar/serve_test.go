@@ -80,6 +80,30 @@ func TestSIGHUPTakesAGoodBundleAndLeavesABadOne(t *testing.T) {
 	wantPart(t, s.detect(letter), strings.ReplaceAll(before, "EMAIL", "MAILBOX"))
 }
 
+func TestSIGHUPTakesAGoodPolicyAndLeavesABadOne(t *testing.T) {
+	dir := t.TempDir()
+	write := func(label, pattern string) {
+		testbed.Write(t, dir, "policy.toml", []byte("[[rule]]\nlabel = '"+label+"'\npattern = '"+pattern+"'\n"))
+	}
+	const text = `{"text": "QX-4417"}`
+	write("BADGE", `QX-\d+`)
+	s := start(t, tinyBundle, "PIICRF_POLICY="+dir+"/policy.toml")
+	redact := func() string { return s.call("POST", "/v1/redact", strings.NewReader(text), "") }
+	wantPart(t, redact(), "[BADGE_1]")
+	wantPart(t, s.call("GET", "/supportedentities", nil, ""), `"BADGE"`)
+	wantPart(t, filtered(t, command(t, nil, "detect", "--jsonl", "--bundle", tinyBundle, "--policy", dir+"/policy.toml"), text), `"source":"rule"`)
+
+	write("TICKET", `QX-(`)
+	s.signal(syscall.SIGHUP)
+	wantPart(t, s.await("reload failed").Error, "line 3")
+	wantPart(t, redact(), "[BADGE_1]")
+
+	write("TICKET", `QX-\d+`)
+	s.signal(syscall.SIGHUP)
+	s.await("reloaded")
+	wantPart(t, redact(), "[TICKET_1]")
+}
+
 // bench/load.py is the full-size form of this test.
 func TestReloadsUnderLoadLoseAndChangeNoAnswer(t *testing.T) {
 	s := start(t, tinyBundle)
@@ -137,6 +161,7 @@ func TestMistakesEndWithTheCause(t *testing.T) {
 		{"", "detect --bundle nowhere", "nowhere is not a bundle", 1},
 		{"", serve + " --read-timeout 0", "must be positive", 2},
 		{"", serve + " --queue -1", "must not be negative", 1},
+		{"", serve + " --policy nowhere", "cannot read the policy", 1},
 		{"", serve + " --token-file nowhere", "--token-file", 1},
 		{"PIICRF_TOKEN=", serve, "the token is empty", 1},
 		{"PIICRF_QUEUE=many", serve, "invalid value in PIICRF_QUEUE", 2},

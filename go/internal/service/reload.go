@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/rules"
 	"github.com/piicrf/piicrf/go/policy"
 )
 
@@ -20,6 +22,14 @@ type Engine struct {
 	// Cache is nil if it is off. Caller stands for the request's credentials.
 	Cache  *piicrf.Cache
 	Caller string
+
+	generation *generation
+}
+
+// WithAddresses returns the engine with IP and MAC addresses added to its policy, and all the types that it finds.
+func (e Engine) WithAddresses() (Engine, []string) {
+	e.Options = e.generation.addressOptions
+	return e, e.generation.addressTypes
 }
 
 // Converse starts a conversation with the cache, and with the server's options followed by these. key may be nil.
@@ -31,16 +41,17 @@ func (e Engine) Converse(key []byte, options ...piicrf.Option) (*piicrf.Conversa
 
 // generation is all that a reload replaces, and the requests that are using it.
 type generation struct {
-	detector *piicrf.Detector
-	options  []piicrf.Option
-	cache    *piicrf.Cache
-	users    sync.WaitGroup
+	detector                *piicrf.Detector
+	options, addressOptions []piicrf.Option
+	addressTypes            []string
+	cache                   *piicrf.Cache
+	users                   sync.WaitGroup
 }
 
 // engine keeps callers apart in the cache, where a quick answer would tell one what another has sent.
 func (g *generation) engine(r *http.Request) Engine {
 	caller := fmt.Sprintf("%q%q%q", r.Header["Authorization"], r.Header["X-Api-Key"], r.Header["Api-Key"])
-	return Engine{g.detector, slices.Clip(g.options), g.cache, caller}
+	return Engine{g.detector, slices.Clip(g.options), g.cache, caller, g}
 }
 
 type loaded struct {
@@ -93,22 +104,25 @@ func (l *loaded) replace(next *generation) error {
 
 // open refuses a bundle that the server's own options do not fit, since every request would then fail.
 func (s *Service) open(ctx context.Context) (*generation, error) {
-	options := slices.Clip(s.config.Options)
-	if s.config.Policy != "" {
-		chosen, err := policy.Load(s.config.Policy)
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, piicrf.WithPolicy(chosen))
+	chosen, err := policy.Load(cmp.Or(s.config.Policy, policy.Broad))
+	if err != nil {
+		return nil, err
 	}
 	detector, err := s.config.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := detector.Detect(ctx, "", options...); err != nil {
+	under := func(p *policy.Policy) []piicrf.Option {
+		return slices.Concat([]piicrf.Option{piicrf.WithPolicy(p)}, s.config.Options)
+	}
+	wider := (*rules.Policy)(chosen).WithAddresses()
+	next := &generation{detector: detector, options: under(chosen), addressOptions: under((*policy.Policy)(wider))}
+	if _, err = detector.Detect(ctx, "", next.options...); err == nil {
+		next.addressTypes, err = wider.Types(detector.Types())
+	}
+	if err != nil {
 		return nil, errors.Join(err, detector.Close())
 	}
-	next := &generation{detector: detector, options: options}
 	if s.config.CacheBytes > 0 {
 		next.cache = piicrf.NewCache(s.config.CacheBytes)
 	}
