@@ -196,20 +196,32 @@ func insideWord(text string, at int) bool {
 
 // runEnd returns the end of the run that begins at start: ASCII digits, letters, or any other single character.
 func runEnd(text string, start int) int {
-	const other, digit, letter = 0, 1, 2
-	first := other
-	for offset, r := range text[start:] {
-		kind := other
-		if '0' <= r && r <= '9' {
-			kind = digit
-		} else if 'a' <= r && r <= 'z' || r > ' ' && r != '_' && isWordRune(r) {
-			kind = letter
+	kind, end := kindAt(text, start)
+	for kind != otherKind && end < len(text) {
+		nextKind, next := kindAt(text, end)
+		if nextKind != kind {
+			break
 		}
-		if offset == 0 {
-			first = kind
-		} else if first == other || kind != first {
-			return start + offset
-		}
+		end = next
 	}
-	return len(text)
+	return end
+}
+
+const otherKind, digitKind, letterKind = 0, 1, 2
+
+// kindAt returns a character's kind and its end. Every request passes over its whole history here, so ASCII comes first.
+func kindAt(text string, at int) (kind, end int) {
+	switch b := text[at]; {
+	case 'a' <= b|0x20 && b|0x20 <= 'z':
+		return letterKind, at + 1
+	case '0' <= b && b <= '9':
+		return digitKind, at + 1
+	case b < utf8.RuneSelf:
+		return otherKind, at + 1
+	}
+	r, width := utf8.DecodeRuneInString(text[at:])
+	if isWordRune(r) {
+		return letterKind, at + width
+	}
+	return otherKind, at + width
 }

@@ -71,14 +71,20 @@ func newRedactor(texts ...string) *redactor {
 // reserveLiterals keeps what the text has in brackets from becoming a placeholder. Where an earlier turn has that
 // placeholder already, it is too late, so the literal is returned, to be masked like a value.
 func (r *redactor) reserveLiterals(text string) (clashes []Entity) {
-	for _, place := range bracketed.FindAllStringIndex(text, -1) {
-		literal := text[place[0]:place[1]]
-		r.taken[literal[1:len(literal)-1]] = true
-		if _, inUse := r.mapping[literal]; inUse {
-			clashes = append(clashes, Entity{Text: literal, Label: literalLabel, Start: place[0], End: place[1], Confidence: 1})
+	for from := 0; ; {
+		length := strings.IndexByte(text[from:], ']') + 1
+		if length == 0 {
+			return clashes
 		}
+		if open := strings.LastIndexByte(text[from:from+length], '['); open >= 0 {
+			literal := text[from+open : from+length]
+			r.taken[literal[1:len(literal)-1]] = true
+			if _, inUse := r.mapping[literal]; inUse {
+				clashes = append(clashes, Entity{Text: literal, Label: literalLabel, Start: from + open, End: from + length, Confidence: 1})
+			}
+		}
+		from += length
 	}
-	return clashes
 }
 
 // reserveWords keeps a word such as EMAIL_1 from being read as a placeholder that has lost its brackets.

@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import sys
 import typing
 from contextlib import contextmanager
+from pathlib import Path
 
 import anthropic
 import openai
@@ -217,3 +219,10 @@ def test_no_setting_is_masked_even_if_every_word_is(built_sidecar, bundle, provi
     [[settings, question]] = (request["messages"] for request in sent())
     assert len(parts) > 300 and [part for part in parts if part not in settings["content"]] == []
     assert len(question["content"]) == len("[PLANTED_12345678]") and answer.choices[0].message.content == "auto"
+
+
+def test_the_benchmark_runs_and_finds_no_wrong_answer(built_sidecar, bundle):
+    script = Path(__file__).parents[2] / "bench/gateway.py"
+    command = [sys.executable, script, "--quick", "--bundle", bundle, "--sidecar", built_sidecar]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "64 streams | 0 | at most 0 | met |" in result.stdout, result.stderr
