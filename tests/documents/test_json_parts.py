@@ -97,7 +97,7 @@ def test_a_placeholder_that_is_in_the_record_is_not_given_again(redact, listed):
         ("json", '{"a": "Secret" "b": 1}', "in:1: not valid JSON"),
         ("json", '{"a": "\\Secret"}', "in:1: not valid JSON"),
         ("json", '{"a": 1}\n// Secret', "in:2: not valid JSON"),
-        ("json", "[" * 101, "nested"),
+        ("jsonl", "[" * 101, "in:1: .*nested"),
         ("jsonl", '{}\n{\n"a": "Secret"}', "in:2: .*--format json"),
         ("jsonl", '{}\n{"a": "Secreté"}'.encode("latin-1"), "in:2: .*UTF-8"),
         ("jsonl", json.dumps({"a": "Secret " * 300_000}), "in:1: .*limit"),

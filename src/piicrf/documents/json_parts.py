@@ -46,9 +46,10 @@ def jsonl_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
         try:
             for part in _Walker(name, number, ()).parts([line]):
                 yield replace(part, record=number, line=number)
-        except _Invalid:
+        except _Invalid as error:
+            cause = str(error).rpartition(": ")[2].partition(";")[0]
             raise PiicrfError(
-                f"{name}:{number}: not valid JSON; correct the line, or give --format json if records span lines"
+                f"{name}:{number}: {cause}; correct the line, or give --format json if records span lines"
             ) from None
 
 

@@ -91,7 +91,7 @@ class FileRedactor:
         with open_text(source) as stream, ExitStack() as stack:
             if suffix.lower() in _COMPRESSIONS:
                 packing: Any = suffix.lower()[1:]
-                sink = stack.enter_context(xopen(sink, "wb", threads=0, format=packing))  # type: ignore[call-overload]
+                sink = stack.enter_context(xopen(sink, "wb", threads=0, format=packing))
             encode = _encoder(stream, sink)
             for record, results in groupby(self._results(stream, name), lambda result: result[0].record):
                 line, mapping = 0, {}
