@@ -7,25 +7,32 @@ if __name__ == "__main__":  # before the slow imports, so that the command answe
 
     sys.exit(main(["quantize", *sys.argv[1:]]))
 
+import hashlib
+import math
+import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from piicrf.crf.decoding import Scores
+import numpy as np
+
 from piicrf.errors import PiicrfError, say
-from piicrf.evaluation.metrics import Counts, count
-from piicrf.evaluation.torch_tagger import tagger_of
+from piicrf.evaluation.metrics import Counts
+from piicrf.export import mending
+from piicrf.export.card import model_card
+from piicrf.export.gate import Comparison, Results
 from piicrf.export.golden import write_bundle_golden
-from piicrf.export.graph import export_fp32, export_int8
-from piicrf.export.tuning import Validation, fit_tuning
-from piicrf.files import claiming_folder, replacing_folder, require_apart
-from piicrf.formats import Source, read_examples
-from piicrf.inference.bundle import MANIFEST, Bundle, SelfTest, write_bundle
+from piicrf.export.graph import Smoothed
+from piicrf.export.tuning import fit_tuning, public_threshold
+from piicrf.export.validation import Trial, choose_texts, first_fault, token_budget
+from piicrf.files import CARD, CARD_HASH, claiming_folder, has_own_card, replacing_folder, require_apart
+from piicrf.formats import Source
+from piicrf.inference.bundle import MANIFEST, Bundle, SelfTest, Tuning, write_bundle
 from piicrf.inference.runtime import OnnxModel
-from piicrf.inference.tagger import Scored, Tagger
-from piicrf.spans import Example, Span
-from piicrf.tokens import Vocabulary, Windowing, tokenize
+from piicrf.inference.tagger import Tagger
+from piicrf.model import PiiCrfModel
+from piicrf.tokens import Vocabulary
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms
 
@@ -38,66 +45,117 @@ SELF_TEST_TEXTS = (
 SELF_TEST_TOLERANCE = 0.15
 SMOOTHING_SAMPLES = 8
 
-Model = Callable[..., Scores]  # (ids, attention mask) -> emissions
-
 
 def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, validation: str | None = None) -> None:
     """Write the bundle to `out`, unless it is more than `max_loss` points of F1 or coverage below the checkpoint."""
+    if not math.isfinite(max_loss):
+        max_loss = 100 if max_loss > 0 else -100  # the manifest records it, and JSON has no infinity
     require_apart([out], [checkpoint_folder, *([Source.parse(validation).path] if validation else [])])
     with claiming_folder(out, MANIFEST):
-        _quantize(checkpoint_folder, out, max_loss, validation)
+        model, vocabulary = checkpoint.load(checkpoint_folder)
+        texts, own = choose_texts(checkpoint_folder, validation, vocabulary, token_budget(model))
+        say(f"comparing INT8 with PyTorch on {len(texts):,} texts")
+        trial = Trial(model, vocabulary, texts)
+        graph, results, notes = _checked_graph(model, vocabulary, trial, max_loss)
+
+        tagger = replace(trial.tagger, model=OnnxModel(graph), tuning=Tuning(public_threshold=public_threshold(model)))
+        tuning, at_points = fit_tuning(tagger, list(zip(texts[:own], results.scored[:own], strict=True)))
+        for name, counts in at_points.items():
+            point = tuning.operating_points[name]
+            say(
+                f"{name}: penalty {point.outside_penalty:g}, threshold {point.threshold:g}, "
+                f"covered {counts.coverage:.4f}, word precision {counts.word_precision:.4f}"
+            )
+        notes["quality"]["operating_points"] = {name: _figures(counts) for name, counts in at_points.items()}
+        framing = (tagger.transitions, tagger.special_tokens, tagger.windowing)
+        bundle = Bundle(graph, vocabulary.tokenizer_json, *framing, tuning, _self_test(tagger))
+        _publish(out, bundle, model, checkpoint_folder, notes)
 
 
-def _quantize(checkpoint_folder: Path, out: Path, max_loss: float, validation: str | None) -> None:
-    model, vocabulary = checkpoint.load(checkpoint_folder)
-    own_validation = Source.from_table({"path": str(checkpoint_folder / checkpoint.VALIDATION), "map": "none"})
-    examples = list(read_examples(Source.parse(validation) if validation else own_validation))
-    if not any(not span.optional for example in examples for span in example.spans):
-        raise PiicrfError("the validation texts have no spans, so INT8 cannot be checked; give --validation FILE")
-    tagger = tagger_of(model, vocabulary)
-    documents = _joined(examples, vocabulary)
-    samples = [_first_window(document, vocabulary) for document in documents[:SMOOTHING_SAMPLES]]
+def _checked_graph(
+    model: PiiCrfModel, vocabulary: Vocabulary, trial: Trial, max_loss: float
+) -> tuple[bytes, Results, dict[str, Any]]:
+    """A graph that passes the gate, mended if need be, with its unpadded results and the manifest's notes on it."""
     with tempfile.TemporaryDirectory() as scratch:
-        int8 = export_int8(model, Path(scratch), samples, Forms.of(vocabulary))
-        fp32 = OnnxModel(export_fp32(model, Path(scratch)))
-    runs: dict[str, Model] = {"PyTorch": tagger.model, "FP32": fp32, "INT8": OnnxModel(int8)}
-
-    say(f"{'':10}{'input':10}{'spans':>7}{'F1':>8}{'covered':>9}")
-    quality = {}
-    tuning_data: Validation = []
-    for form, texts in (("unpadded", examples), ("padded", documents)):
-        results = {}
-        for name, run in runs.items():
-            runner = _padding(tagger, run, vocabulary.max_length) if form == "padded" else replace(tagger, model=run)
-            scored: Iterable[tuple[Example, Scored]] = ((example, runner.score(example.text)) for example in texts)
-            if (name, form) == ("INT8", "unpadded"):  # the only emissions that are needed again
-                scored = tuning_data = list(scored)
-            results[name] = counts = _count(tagger, scored)
-            say(f"{name:10}{form:10}{counts.gold:7}{counts.f1:8.4f}{counts.coverage:9.4f}")
-        require_small_loss(results, form, max_loss)
-        quality[form] = {name: _figures(counts) for name, counts in results.items()}
-
-    tagger = replace(tagger, model=runs["INT8"])
-    tuning, at_points = fit_tuning(tagger, tuning_data)
-    for name, counts in at_points.items():
-        point = tuning.operating_points[name]
-        say(
-            f"{name}: penalty {point.outside_penalty:g}, threshold {point.threshold:g}, "
-            f"covered {counts.coverage:.4f}, word precision {counts.word_precision:.4f}"
+        samples = trial.windows(SMOOTHING_SAMPLES, vocabulary.max_length)
+        smoothed = Smoothed(model, Path(scratch), samples, Forms.of(vocabulary))
+    graph = plain = smoothed.int8()
+    comparisons, results = trial.run(OnnxModel(graph))
+    _report(comparisons)
+    kept: list[str] = []
+    if fault := first_fault(comparisons, max_loss):
+        say(f"{fault}; looking for the products that cause it")
+        room = mending.room(len(plain), len(vocabulary.tokenizer_json.encode()))
+        samples = trial.windows(1 + token_budget(model) // 30_000, mending.SAMPLE_LENGTH)
+        if kept := mending.most_sensitive(smoothed, samples, room):
+            graph = smoothed.int8(kept)
+            growth = f"{(len(graph) - len(plain)) / 1e6:.2f} MB of the {room / 1e6:.2f} MB allowed"
+            say(f"kept {len(kept)} of {len(smoothed.products)} products in higher precision, which adds {growth}")
+            comparisons, results = trial.run(OnnxModel(graph))
+            _report(comparisons)
+    if fault := first_fault(comparisons, max_loss):
+        raise PiicrfError(
+            f"{fault}, so nothing was written; train again with another seed or encoder, "
+            "or accept the loss with a larger --max-loss"
         )
-    quality["operating_points"] = {name: _figures(counts) for name, counts in at_points.items()}
-    self_test = SelfTest(SELF_TEST_TOLERANCE, tuple((text, tagger.score(text).emissions) for text in SELF_TEST_TEXTS))
-    bundle = Bundle(
-        int8, vocabulary.tokenizer_json, tagger.transitions, tagger.special_tokens, tagger.windowing, tuning, self_test
-    )
-    notes = {"quality": quality, "training": {"curve": checkpoint.read_record(checkpoint_folder)["curve"]}}
+    quantization = {"products": len(smoothed.products), "kept_in_fp16": kept, "added_bytes": len(graph) - len(plain)}
+    quality = {form: _compared(comparison) for form, comparison in comparisons.items()}
+    return graph, results, {"quality": quality, "quantization": quantization | {"max_loss": max_loss}}
+
+
+def _self_test(tagger: Tagger) -> SelfTest:
+    cases = tuple((text, tagger.score(text).emissions) for text in SELF_TEST_TEXTS)
+    tolerance = SELF_TEST_TOLERANCE
+    if tagger.tuning.public_threshold is not None:
+        # The error is measured against the emissions' size, which the public logit in their mean would inflate.
+        shares = [np.linalg.norm(rows - rows.mean(axis=1, keepdims=True)) / np.linalg.norm(rows) for _, rows in cases]
+        tolerance = round(tolerance * float(min(shares)), 4)
+    return SelfTest(tolerance, cases)
+
+
+def _publish(out: Path, bundle: Bundle, model: PiiCrfModel, checkpoint_folder: Path, notes: dict[str, Any]) -> None:
+    record = checkpoint.read_record(checkpoint_folder)
     with replacing_folder(out, MANIFEST) as draft:
-        write_bundle(draft, bundle, model.config.coref_classes, notes)
+        if os.path.lexists(out / CARD) and not has_own_card(out):
+            say(f"kept your {out / CARD}; to get a model card in its place, move it away and quantize again")
+        else:
+            card = model_card(checkpoint.read_settings(checkpoint_folder), record, model.config.types, notes).encode()
+            (draft / CARD).write_bytes(card)
+            notes = notes | {CARD_HASH: hashlib.sha256(card).hexdigest()}
+        write_bundle(draft, bundle, model.config.coref_classes, notes | {"training": {"curve": record["curve"]}})
         write_bundle_golden(draft)  # it loads the draft, so a bundle that fails its own checks is never published
-    say(f"wrote {out}: {sum(file.stat().st_size for file in out.iterdir()) / 1e6:.1f} MB")
+        size = sum(file.stat().st_size for file in draft.iterdir())
+    say(f"wrote {out}: {size / 1e6:.1f} MB")
+
+
+def _report(comparisons: dict[str, Comparison]) -> None:
+    say(f"{'input':10}{'spans':>6}{'F1':>8}{'points lost':>16}{'covered':>9}{'points lost':>16}{'drift':>8}")
+    for form, found in comparisons.items():
+        say(
+            f"{form:10}{found.candidate.gold:6}{found.candidate.f1:8.4f}{found.f1!s:>16}"
+            f"{found.candidate.coverage:9.4f}{found.coverage!s:>16}{found.drift:8.2f}"
+        )
+
+
+def _compared(found: Comparison) -> dict[str, Any]:
+    losses = {"f1": found.f1, "covered": found.coverage}
+    return {
+        "PyTorch": _figures(found.reference),
+        "INT8": _figures(found.candidate),
+        "loss": {
+            name: {"points": round(loss.points, 3), "margin": round(loss.margin, 3)} for name, loss in losses.items()
+        },
+        "drift": round(found.drift, 3),
+    }
+
+
+def _figures(counts: Counts) -> dict[str, float]:
+    shares = {"f1": counts.f1, "covered": counts.coverage, "word_precision": counts.word_precision}
+    return {"spans": counts.gold} | {name: round(share, 4) for name, share in shares.items()}
 
 
 def require_small_loss(results: dict[str, Counts], form: str, max_loss: float) -> None:
+    """Compares totals alone, as version 0.1.0 did. `quantize` uses `export.gate`, which knows their uncertainty."""
     reference = results["PyTorch"]
     for name, counts in results.items():
         for figure, loss in (("F1", reference.f1 - counts.f1), ("coverage", reference.coverage - counts.coverage)):
@@ -107,50 +165,3 @@ def require_small_loss(results: dict[str, Counts], form: str, max_loss: float) -
                     f"{max_loss:g} are allowed, so nothing was written; train longer, measure on more spans with "
                     "--validation, or accept the loss with --max-loss"
                 )
-
-
-def _padding(tagger: Tagger, model: Model, length: int) -> Tagger:
-    """Whole-length windows, each padded, as Kiji runs them. Padding moves INT8's scales."""
-
-    def run(ids: list[int]) -> Scores:
-        missing = length - len(ids)
-        return model(ids + [tagger.special_tokens.pad] * missing, [1] * len(ids) + [0] * missing)[: len(ids)]
-
-    return replace(tagger, model=run, windowing=Windowing(length, length // 8))
-
-
-def _joined(examples: Sequence[Example], vocabulary: Vocabulary) -> list[Example]:
-    """A padded run costs the same for any text, so texts share one; that also reaches the later positions."""
-    groups: list[list[Example]] = []
-    room = 0
-    for example in examples:
-        length = len(tokenize(vocabulary.tokenizer, example.text).ids)
-        if not groups or length > room:
-            groups.append([])
-            room = vocabulary.max_length * 3 // 4
-        groups[-1].append(example)
-        room -= length
-    return [_document(group) for group in groups]
-
-
-def _document(examples: Sequence[Example]) -> Example:
-    text, spans = "", []
-    for example in examples:
-        spans += [Span(span.start + len(text), span.end + len(text), span.label) for span in example.spans]
-        text += example.text + "\n\n"
-    unmarked = {name for example in examples for name in example.unmarked}
-    return Example(text, tuple(spans), unmarked=tuple(sorted(unmarked)))
-
-
-def _first_window(example: Example, vocabulary: Vocabulary) -> list[int]:
-    ids = tokenize(vocabulary.tokenizer, example.text).ids[: vocabulary.max_length - 2]
-    return [vocabulary.special_tokens.cls, *ids, vocabulary.special_tokens.sep]
-
-
-def _count(tagger: Tagger, validation: Iterable[tuple[Example, Scored]]) -> Counts:
-    return sum((count(example, tagger.decode(scored)) for example, scored in validation), Counts())
-
-
-def _figures(counts: Counts) -> dict[str, float]:
-    shares = {"f1": counts.f1, "covered": counts.coverage, "word_precision": counts.word_precision}
-    return {"spans": counts.gold} | {name: round(share, 4) for name, share in shares.items()}

@@ -2,23 +2,29 @@ import copy
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import torch
+from huggingface_hub import ModelCard
 from tiny import SIZES
 
 from piicrf import Detector, PiicrfError
 from piicrf.cli import main
-from piicrf.evaluation.metrics import Counts
-from piicrf.evaluation.torch_tagger import TorchModel
+from piicrf.evaluation.metrics import Counts, count
+from piicrf.evaluation.torch_tagger import TorchModel, checkpoint_tagger
+from piicrf.export import tuning
 from piicrf.export.graph import export_fp32, export_int8
 from piicrf.export.smoothing import smooth
 from piicrf.export.tuning import choose_operating_points
+from piicrf.formats import Source, read_examples
 from piicrf.inference.bundle import OperatingPoint
 from piicrf.inference.runtime import OnnxModel
+from piicrf.inference.selection import Selection, select
+from piicrf.inference.tagger import open_tagger
 from piicrf.model import PiiCrfConfig, PiiCrfModel
 from piicrf.quantize import require_small_loss
 from piicrf.training import checkpoint
@@ -28,19 +34,55 @@ def quantize(source, out, *flags):
     return main(["quantize", "--checkpoint", str(source), "--out", str(out), *flags])
 
 
+def manifest(folder):
+    return json.loads((folder / "manifest.json").read_text())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fewer_spans():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("piicrf.export.validation.ENOUGH_SPANS", 200)
+        yield
+
+
 @pytest.fixture(scope="module")
-def fresh(checkpoint_folder, tmp_path_factory):
-    out = tmp_path_factory.mktemp("fresh")
-    assert quantize(checkpoint_folder, out, "--max-loss", "5") == 0
+def fresh(checkpoint_folder, bundle, tmp_path_factory):
+    """Written over a bundle of the first release, in which the user keeps a file."""
+    out = shutil.copytree(bundle, tmp_path_factory.mktemp("fresh") / "bundle")
+    (out / "allow.txt").write_text("Nordlicht Bikes")
+    assert quantize(checkpoint_folder, out) == 0
     return out
+
+
+@pytest.fixture
+def altered(checkpoint_folder, tmp_path):
+    """Saves a changed model as a copy of the checkpoint."""
+
+    def save(model):
+        model.save_pretrained(shutil.copytree(checkpoint_folder, tmp_path / "checkpoint"))
+        return tmp_path / "checkpoint"
+
+    return save
+
+
+def with_outliers(checkpoint_folder):
+    """One huge activation that nothing reads: harmless in FP32, and it sets INT8's scale."""
+    model, _ = checkpoint.load(checkpoint_folder)
+    with torch.no_grad():
+        for layer in model.encoder.transformer.layer:
+            layer.ffn.lin1.bias[0], layer.ffn.lin2.weight[:, 0] = 1e12, 0
+    return model
 
 
 def test_the_format_1_checkpoint_gives_a_bundle_like_its_own(fresh, bundle):
     text = "My email is greta.lindqvist@example.com"
     assert Detector(fresh).redact(text) == Detector(bundle).redact(text)
-    quality = json.loads((fresh / "manifest.json").read_text())["quality"]
-    for form in ("unpadded", "padded"):
-        assert quality[form]["FP32"] == quality[form]["PyTorch"] and quality[form]["INT8"]["f1"] > 0.1
+    assert (fresh / "allow.txt").read_text() == "Nordlicht Bikes"
+    notes = manifest(fresh)
+    assert notes["quantization"]["kept_in_fp16"] == [] and "public_threshold" not in notes
+    for figures in (notes["quality"][form] for form in ("unpadded", "padded")):
+        assert figures["INT8"]["f1"] > 0.1 and figures["INT8"]["spans"] > 116 and 0 < figures["drift"] < 0.5
+    assert notes["quality"]["operating_points"]["balanced"]["spans"] == 116  # the checkpoint's own, without the rest
 
 
 def test_the_bundle_has_the_form_that_kiji_loads(fresh):
@@ -118,17 +160,91 @@ def test_smoothing_keeps_an_outlying_channel_from_drowning_the_others(checkpoint
     assert smoothed < error() / 2
 
 
-def test_a_ruinous_quantization_publishes_nothing(checkpoint_folder, bundle, tmp_path, capsys):
-    model, _ = checkpoint.load(checkpoint_folder)
-    with torch.no_grad():  # one huge activation that nothing reads: harmless in FP32, and it sets INT8's scale
-        for layer in model.encoder.transformer.layer:
-            layer.ffn.lin1.bias[0], layer.ffn.lin2.weight[:, 0] = 1e12, 0
-    model.save_pretrained(shutil.copytree(checkpoint_folder, tmp_path / "checkpoint"))
-    out = shutil.copytree(bundle, tmp_path / "bundle")
-    assert quantize(tmp_path / "checkpoint", out) == 1
-    assert "INT8 loses" in capsys.readouterr().err
+def test_the_products_that_int8_ruins_are_kept_in_higher_precision(checkpoint_folder, altered, tmp_path, capsys):
+    assert quantize(altered(with_outliers(checkpoint_folder)), tmp_path / "out") == 0
+    assert "kept 2 of 8 products in higher precision" in capsys.readouterr().err
+    notes = manifest(tmp_path / "out")["quantization"]
+    assert all("lin2" in name for name in notes["kept_in_fp16"])
+    assert 0 < notes["added_bytes"] < 0.1 * (tmp_path / "out/model.onnx").stat().st_size
+    assert "2 of its 8 matrix products" in (tmp_path / "out/README.md").read_text()
+
+
+def test_what_cannot_be_mended_publishes_nothing_unless_the_loss_is_accepted(
+    checkpoint_folder, altered, bundle, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("piicrf.export.mending.MOST_GROWTH", 0)
+    source, out = altered(with_outliers(checkpoint_folder)), shutil.copytree(bundle, tmp_path / "bundle")
+    assert quantize(source, out) == 1
+    assert "so nothing was written" in capsys.readouterr().err
     assert (out / "model.onnx").read_bytes() == (bundle / "model.onnx").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bundle", "checkpoint"]
+    assert quantize(source, out, "--max-loss", "inf") == 0
+
+
+def test_the_public_logit_survives_and_does_not_loosen_the_self_test(checkpoint_folder, altered, fresh, tmp_path):
+    model, _ = checkpoint.load(checkpoint_folder)
+    model.config.public_loss_weight = 0.5
+    with torch.no_grad():
+        model.pii_head.bias -= 20
+        model.pii_head.weight += torch.linspace(-0.3, 0.3, 32)
+    source = altered(model)
+    assert quantize(source, tmp_path / "out") == 0
+    tagger, text = open_tagger(tmp_path / "out"), "Ask Greta Lindqvist about the invoice."
+    assert tagger.tuning.public_threshold == tuning.PUBLIC_THRESHOLD
+    means = [one.score(text).emissions.mean(axis=1) for one in (tagger, checkpoint_tagger(source))]
+    np.testing.assert_allclose(*means, atol=0.1)
+
+    def allowed_errors(folder):
+        test = manifest(folder)["self_test"]
+        return np.array([test["tolerance"] * np.linalg.norm(case["emissions"]) for case in test["cases"]])
+
+    assert (allowed_errors(tmp_path / "out") <= 1.01 * allowed_errors(fresh)).all()
+
+
+def test_the_model_card_gives_recipe_figures_and_licences_but_no_path(checkpoint_folder, fresh, tmp_path):
+    assert "build/tiny" not in (fresh / "README.md").read_text()
+    source = shutil.copytree(checkpoint_folder, tmp_path / "checkpoint")
+    (source / "settings.toml").write_text(
+        'encoder = "dslim/distilbert-NER"\ntokens = 1234\ndata = [{path = "/home/secret.csv", weight = 2}]\n'
+        'normalizer = "secret"\n[trainer]\nrun_name = "secret"\nweight_decay = 0.25\n'
+    )
+    out = shutil.copytree(fresh, tmp_path / "out")
+    assert quantize(source, out) == 0
+    card = ModelCard.load(out / "README.md")
+    assert (card.data.base_model, card.data.pipeline_tag) == ("dslim/distilbert-NER", "token-classification")
+    figure = manifest(out)["quality"]["unpadded"]["INT8"]["f1"]
+    assert all(part in card.text for part in ("| 1234 |", "| 0.25 |", f"| {figure} |", "apache-2.0", "CoNLL-2003"))
+    assert "secret" not in card.content and sorted(path.name for path in tmp_path.iterdir()) == ["checkpoint", "out"]
+
+
+def test_a_card_that_the_user_edited_is_never_overwritten(checkpoint_folder, fresh, tmp_path, capsys):
+    readme = shutil.copytree(fresh, tmp_path / "out") / "README.md"
+    readme.write_text(mine := readme.read_text() + "Approved for the help desk.\n")
+    for _ in range(2):
+        assert quantize(checkpoint_folder, readme.parent, "--validation", f"{checkpoint_folder}/validation.jsonl") == 0
+        assert readme.read_text() == mine and "kept your" in capsys.readouterr().err
+
+
+def test_a_bundle_that_holds_the_validation_file_is_refused(checkpoint_folder, fresh, capsys):
+    assert quantize(checkpoint_folder, fresh, "--validation", f"{fresh}/golden.json,map=none") == 1
+    assert "would endanger the input" in capsys.readouterr().err
+
+
+def test_tuning_finds_what_the_whole_grid_would(bundle, checkpoint_folder):
+    tagger = open_tagger(bundle)
+    source = Source.parse(f"{checkpoint_folder}/validation.jsonl,map=none")
+    validation = [(example, tagger.score(example.text)) for example in read_examples(source)]
+    fitted, at_points = tuning.fit_tuning(tagger, validation)
+    taggers = {value: replace(tagger, tuning=replace(fitted, temperature=value)) for value in tuning.TEMPERATURES}
+    assert fitted.temperature == min(taggers, key=lambda value: tuning._log_loss(taggers[value], validation))
+    grid = {}
+    for penalty in tuning.OUTSIDE_PENALTIES:
+        found = [(example, taggers[fitted.temperature].decode(scored, penalty)) for example, scored in validation]
+        for threshold in tuning.THRESHOLDS:
+            counts = (count(example, select(example.text, all, Selection(), threshold)) for example, all in found)
+            grid[OperatingPoint(penalty, threshold)] = sum(counts, Counts())
+    assert fitted.operating_points == choose_operating_points(grid)
+    assert at_points == {name: grid[point] for name, point in fitted.operating_points.items()}
 
 
 def test_lost_coverage_alone_is_enough_to_refuse():

@@ -3,6 +3,7 @@
 import copy
 import gc
 import logging
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -80,19 +81,54 @@ def export_fp32(model: PiiCrfModel, scratch: Path) -> bytes:
 
 def export_int8(model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]], forms: Forms | None = None) -> bytes:
     """`samples` are token ids of typical inputs. With `forms`, an encoder with added case stores each piece once."""
-    module = _Emissions(model)
-    module.encoder.set_input_embeddings(_int8_embedding(module.encoder.get_input_embeddings().weight, forms))
-    graph = onnx.load_from_string(_fused(module, scratch))
-    weights = {tensor.name for tensor in graph.graph.initializer if len(tensor.dims) == 2}
-    products = [
-        node.name
-        for node in graph.graph.node
-        if _has_int8_form(node) and node.input[1] in weights and "pii_head" not in node.name
-    ]
-    smooth(graph, products, samples)
-    _quantize(graph.graph, products)
-    _use_faster_kernels(graph.graph)
-    return graph.SerializeToString()  # type: ignore[no-any-return]
+    return Smoothed(model, scratch, samples, forms).int8()
+
+
+class Smoothed:
+    """The fused graph, with INT8 embeddings, just before its `products` are quantized. See `export_int8`."""
+
+    def __init__(self, model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]], forms: Forms | None) -> None:
+        module = _Emissions(model)
+        module.encoder.set_input_embeddings(_int8_embedding(module.encoder.get_input_embeddings().weight, forms))
+        self._model = onnx.load_from_string(_fused(module, scratch))
+        weights = {tensor.name for tensor in self._model.graph.initializer if len(tensor.dims) == 2}
+        self.products = [
+            node.name
+            for node in self._model.graph.node
+            if _has_int8_form(node) and node.input[1] in weights and "pii_head" not in node.name
+        ]
+        smooth(self._model, self.products, samples)
+
+    def sizes(self) -> dict[str, int]:
+        """The number of weights in each product."""
+        sizes = {tensor.name: math.prod(tensor.dims) for tensor in self._model.graph.initializer}
+        return {node.name: sizes[node.input[1]] for node in self._model.graph.node if node.name in self.products}
+
+    def int8(self, kept: Sequence[str] = ()) -> bytes:
+        """The `kept` products are computed in FP32, from weights that are stored in FP16."""
+        model = copy.deepcopy(self._model)
+        _quantize(model.graph, [name for name in self.products if name not in kept])
+        _store_in_fp16(model.graph, kept)
+        _use_faster_kernels(model.graph)
+        return model.SerializeToString()  # type: ignore[no-any-return]
+
+    def switchable(self) -> bytes:
+        """A graph with one more input for each product, named by `switch`, that chooses its INT8 form."""
+        model, nodes = copy.deepcopy(self._model), []
+        for node in model.graph.node:
+            nodes.append(node)
+            if node.name in self.products:
+                twin, output, switch = copy.deepcopy(node), node.output[0], self.switch(node.name)
+                twin.name, twin.output[0], node.output[0] = f"{node.name}/int8", f"{output}/int8", f"{output}/fp32"
+                nodes += [twin, helper.make_node("Where", [switch, twin.output[0], node.output[0]], [output])]
+                model.graph.input.append(helper.make_tensor_value_info(switch, onnx.TensorProto.BOOL, []))
+        _set_nodes(model.graph, nodes)
+        _quantize(model.graph, [f"{name}/int8" for name in self.products])
+        return model.SerializeToString()  # type: ignore[no-any-return]
+
+    @staticmethod
+    def switch(product: str) -> str:
+        return f"{product}/in_int8"
 
 
 def _has_int8_form(node: onnx.NodeProto) -> bool:
@@ -123,6 +159,15 @@ def _quantize(graph: onnx.GraphProto, products: Sequence[str]) -> None:
                 _become(node, "QAttention", [quantized[0], codes, bias, quantized[1], scale, mask, quantized[2]])
         nodes.append(node)
     _set_nodes(graph, nodes)
+
+
+def _store_in_fp16(graph: onnx.GraphProto, products: Sequence[str]) -> None:
+    """The runtime casts them back once, when it loads the graph."""
+    names = {node.input[1] for node in graph.node if node.name in products}
+    for tensor in graph.initializer:
+        if (name := tensor.name) in names:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), f"{name}_fp16"))
+            graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
 def _use_faster_kernels(graph: onnx.GraphProto) -> None:

@@ -1,14 +1,18 @@
 """The temperature and the operating points, fitted on validation data."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import pairwise
 
 from piicrf.evaluation.metrics import Counts, count, judge
 from piicrf.inference.bundle import OperatingPoint, Tuning
 from piicrf.inference.selection import Selection, select
 from piicrf.inference.tagger import Scored, Tagger
-from piicrf.spans import Example
+from piicrf.model import PiiCrfModel
+from piicrf.spans import Entity, Example
 
 TEMPERATURES = (0.8, 1.0, 1.25, 1.6, 2.0, 2.5, 3.2)
 OUTSIDE_PENALTIES = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0)
@@ -17,24 +21,50 @@ THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 MIN_GAIN = 0.002
 # The word precision that `strict` may give up for coverage.
 STRICT_PRECISION_COST = 0.3
+# The logit above which a mention counts as public. Above 0, because a private one that is taken for public leaks.
+PUBLIC_THRESHOLD = 1.0
 
 Validation = Sequence[tuple[Example, Scored]]
 
 
+def public_threshold(model: PiiCrfModel) -> float | None:
+    return PUBLIC_THRESHOLD if model.config.public_loss_weight > 0 else None
+
+
 def fit_tuning(tagger: Tagger, validation: Validation) -> tuple[Tuning, dict[str, Counts]]:
-    """Also returns how each operating point does."""
-    temperature = min(TEMPERATURES, key=lambda value: _log_loss(replace(tagger, tuning=Tuning(value)), validation))
-    tagger = replace(tagger, tuning=Tuning(temperature))
-    results: dict[OperatingPoint, Counts] = {}
-    for penalty in OUTSIDE_PENALTIES:
-        found = [(example, tagger.decode(scored, penalty)) for example, scored in validation]
-        for threshold in THRESHOLDS:
-            results[OperatingPoint(penalty, threshold)] = sum(
-                (count(example, select(example.text, entities, Selection(), threshold)) for example, entities in found),
-                Counts(),
-            )
+    """Also returns how each operating point does. The tagger's `public_threshold` stays."""
+    tuning = replace(tagger.tuning, temperature=_best_temperature(tagger, validation))
+    tagger = replace(tagger, tuning=tuning)
+    counts = defaultdict(list)
+    for example, scored in validation:
+        counted: dict[tuple[Entity, ...], Counts] = {}  # most of a text's points give the same entities
+        for penalty, entities in _decoded(tagger, scored).items():
+            for threshold in THRESHOLDS:
+                if (kept := tuple(entity for entity in entities if entity.confidence >= threshold)) not in counted:
+                    counted[kept] = count(example, select(example.text, kept, Selection(), threshold))
+                counts[OperatingPoint(penalty, threshold)].append(counted[kept])
+    results = {point: sum(texts, Counts()) for point, texts in counts.items()}
     points = choose_operating_points(results)
-    return Tuning(temperature, points), {name: results[point] for name, point in points.items()}
+    return replace(tuning, operating_points=points), {name: results[point] for name, point in points.items()}
+
+
+def _decoded(tagger: Tagger, scored: Scored) -> dict[float, list[Entity]]:
+    """At each penalty. A path's score is linear in it, so a path that wins at two penalties wins between them."""
+    at = cache(lambda index: tagger.decode(scored, OUTSIDE_PENALTIES[index]))
+
+    def between(low: int, high: int) -> list[list[Entity]]:  # without `high`
+        if high - low == 1 or at(low) == at(high):
+            return [at(low)] * (high - low)
+        return between(low, middle := (low + high) // 2) + between(middle, high)
+
+    last = len(OUTSIDE_PENALTIES) - 1
+    return dict(zip(OUTSIDE_PENALTIES, [*between(0, last), at(last)], strict=True))
+
+
+def _best_temperature(tagger: Tagger, validation: Validation) -> float:
+    """The log loss has one valley, so the search ends where it starts to rise."""
+    loss = cache(lambda value: _log_loss(replace(tagger, tuning=Tuning(value)), validation))
+    return next((value for value, warmer in pairwise(TEMPERATURES) if loss(value) <= loss(warmer)), TEMPERATURES[-1])
 
 
 def choose_operating_points(results: dict[OperatingPoint, Counts]) -> dict[str, OperatingPoint]:

@@ -13,10 +13,11 @@ from piicrf.errors import PiicrfError
 from piicrf.files import replacing_folder
 from piicrf.model import PiiCrfModel, max_length
 from piicrf.tokens import SpecialTokens, Vocabulary
-from piicrf.training.settings import Settings
+from piicrf.training.settings import Settings, read_settings_file
 
 FORMAT_VERSION = 1
 RECORD = "training.json"
+SETTINGS = "settings.toml"
 VALIDATION = "validation.jsonl"
 
 
@@ -24,13 +25,29 @@ def save(
     out: Path, model: PiiCrfModel, vocabulary: Vocabulary, settings: Settings, validation: Path, record: dict[str, Any]
 ) -> None:
     record = {"format_version": FORMAT_VERSION, "special_tokens": asdict(vocabulary.special_tokens), **record}
+    record["encoder"] = _hub_name(settings)
     with replacing_folder(out, RECORD) as draft:
         model.save_pretrained(draft)
         shutil.copymode(draft / "config.json", draft / "model.safetensors")  # safetensors lets only its owner read
         (draft / "tokenizer.json").write_text(vocabulary.tokenizer_json, encoding="utf-8")
-        (draft / "settings.toml").write_text(settings.to_toml(), encoding="utf-8")
+        (draft / SETTINGS).write_text(settings.to_toml(), encoding="utf-8")
         (draft / RECORD).write_text(json.dumps(record, indent=1) + "\n")
         shutil.copyfile(validation, draft / VALIDATION)
+
+
+def _hub_name(settings: Settings) -> str:
+    """Of the encoder that the first run started from, for the model card. Empty for a folder, or if unknown."""
+    if not settings.from_checkpoint:
+        return "" if Path(settings.encoder).exists() else settings.encoder
+    try:
+        return str(read_record(Path(settings.from_checkpoint)).get("encoder", ""))
+    except PiicrfError:  # it was removed during the run
+        return ""
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """As they were saved. Using a checkpoint does not need them, so they may be missing."""
+    return read_settings_file(folder / SETTINGS) if (folder / SETTINGS).is_file() else {}
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,92 @@
+"""The verdicts of `piicrf quantize` on healthy and on damaged graphs, over several samples of generated text.
+
+    python bench/gate.py build/checkpoint [CHECKPOINT...] [--samples 3] [--tokens 25000]
+
+Each row gives the range over the samples, for the worse of the two input forms. No graph is mended here.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from tables import Row, table
+
+from piicrf.export.gate import Comparison
+from piicrf.export.graph import export_int8
+from piicrf.export.validation import Trial, first_fault, generated, take
+from piicrf.inference.runtime import OnnxModel
+from piicrf.quantize import SMOOTHING_SAMPLES
+from piicrf.training import checkpoint
+from piicrf.training.casing import Forms
+
+# (the product's number, its INT8 weights) -> the weights that the graph then acts as if it had
+Damage = Callable[[int, np.ndarray], np.ndarray]
+
+
+def _corrupted(share: float, number: int, codes: np.ndarray) -> np.ndarray:
+    """A share of the second product's rows is overwritten with other bytes."""
+    if number == 1:
+        rows = codes[: int(share * len(codes))]
+        rows[:] = np.random.default_rng(0).integers(-128, 128, rows.shape)
+    return codes
+
+
+DAMAGE: dict[str, Damage] = {
+    "healthy": lambda _, codes: codes,
+    "4-bit weights": lambda _, codes: np.rint(codes / 8) * 8,
+    "3-bit weights": lambda _, codes: np.rint(codes / 16) * 16,
+    "saturated": lambda _, codes: codes.clip(-16, 16),  # on any CPU, unlike the sums that 8-bit weights overflow
+    "slightly corrupted": partial(_corrupted, 0.1),
+    "corrupted": partial(_corrupted, 1),
+}
+
+
+def damaged(graph: bytes, damage: Damage) -> bytes:
+    model = onnx.load_from_string(graph)
+    for number, tensor in enumerate(item for item in model.graph.initializer if item.name.endswith("_quantized")):
+        codes = damage(number, numpy_helper.to_array(tensor).copy())
+        tensor.CopyFrom(numpy_helper.from_array(codes.astype(np.int8), tensor.name))
+    return model.SerializeToString()
+
+
+def verdicts(folder: Path, samples: int, tokens: int, max_loss: float = 0.5) -> list[Row]:
+    model, vocabulary = checkpoint.load(folder)
+    settings = checkpoint.read_settings(folder) | {"generator_weight": 1}
+    trials = [Trial(model, vocabulary, take(generated(settings, 1 + n), vocabulary, tokens)) for n in range(samples)]
+    with TemporaryDirectory() as scratch:
+        windows = trials[0].windows(SMOOTHING_SAMPLES, vocabulary.max_length)
+        graph = export_int8(model, Path(scratch), windows, Forms.of(vocabulary))
+    found: dict[str, list[dict[str, Comparison]]] = defaultdict(list)
+    for name, damage in DAMAGE.items():
+        run = OnnxModel(damaged(graph, damage))
+        found[name] += [trial.run(run)[0] for trial in trials]
+    return [{"Checkpoint": folder.name, "Graph": name} | _summary(runs, max_loss) for name, runs in found.items()]
+
+
+def _summary(runs: list[dict[str, Comparison]], max_loss: float) -> Row:
+    def spread(figure: Callable[[Comparison], float]) -> str:
+        values = [max(map(figure, forms.values())) for forms in runs]
+        return f"{min(values):.2f} to {max(values):.2f}"
+
+    return {
+        "Spans a sample": sum(forms["unpadded"].reference.gold for forms in runs) // len(runs),
+        "F1 lost": spread(lambda found: found.f1.points),
+        "Coverage lost": spread(lambda found: found.coverage.points),
+        "Drift": spread(lambda found: found.drift),
+        "Refused": f"{sum(bool(first_fault(forms, max_loss)) for forms in runs)} of {len(runs)}",
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("checkpoints", type=Path, nargs="+")
+    parser.add_argument("--samples", type=int, default=3)
+    parser.add_argument("--tokens", type=int, default=25_000, help="in each sample")
+    args = parser.parse_args()
+    print(table([row for folder in args.checkpoints for row in verdicts(folder, args.samples, args.tokens)]))
