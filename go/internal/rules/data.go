@@ -21,6 +21,7 @@ type data struct {
 		Pattern, Require, Unless       string
 		UnlessBefore                   string `toml:"unless_before"`
 		UnlessAfter                    string `toml:"unless_after"`
+		UnlessPath                     bool   `toml:"unless_path"`
 	}
 }
 
@@ -57,7 +58,7 @@ var builtin = sync.OnceValue(func() *knowledge {
 			label: entry.Label, labels: strings.Fields(entry.Labels), needs: strings.Fields(d.expand(entry.Needs, " ")),
 			multiline: entry.Multiline, checksum: checksums[entry.Checksum], pattern: d.compile(entry.Pattern),
 			require: d.compile(entry.Require), unless: d.compile(entry.Unless),
-			unlessBefore: d.compile(entry.UnlessBefore), unlessAfter: d.compile(entry.UnlessAfter),
+			unlessBefore: d.compile(entry.UnlessBefore), unlessAfter: d.compile(entry.UnlessAfter), unlessPath: entry.UnlessPath,
 		}
 		for group := range r.pattern.NumSubexp() {
 			r.groups = append(r.groups, group+1)

@@ -117,6 +117,9 @@ func belongsToPerson(text string, mention Span, people ranges, nameWords map[str
 		slices.ContainsFunc(words(fold(value)), func(word string) bool { return nameWords[word] })) {
 		return true
 	}
+	if kind == "page" && matches("public_url", mention.in(text)) {
+		return false
+	}
 	lead, leadWords := before(text, mention.Start), wordsBefore(text, mention)
 	cued := hasCue(kind, leadWords, cueWords)
 	if cued && (isNear || mention.Label == "ZIP" || hasCue("own", leadWords, ownWords)) {

@@ -17,14 +17,14 @@ type rule struct {
 	pattern                                    *regexp.Regexp
 	groups                                     []int // the first of these that took part is the value
 	needs                                      []string
-	multiline                                  bool
+	multiline, unlessPath                      bool
 	require, unless, unlessBefore, unlessAfter *regexp.Regexp
 	checksum                                   func(value string) (length int)
 }
 
 // find appends the rule's values to found. lower is lowered(text).
 func (r *rule) find(found []Span, text, lower string) []Span {
-	for _, place := range r.places(lower) {
+	for _, place := range r.places(text, lower) {
 		for _, match := range r.pattern.FindAllStringSubmatchIndex(text[place[0]:place[1]], -1) {
 			if at := slices.IndexFunc(r.groups, func(group int) bool { return match[2*group] >= 0 }); at >= 0 {
 				match = match[2*r.groups[at]:]
@@ -42,20 +42,24 @@ func (r *rule) find(found []Span, text, lower string) []Span {
 }
 
 // places returns the start and the end of each stretch in which the pattern can match.
-func (r *rule) places(lower string) (lines [][2]int) {
+func (r *rule) places(text, lower string) (lines [][2]int) {
 	if r.multiline {
 		if r.needs == nil || slices.ContainsFunc(r.needs, func(word string) bool { return strings.Contains(lower, word) }) {
 			return [][2]int{{0, len(lower)}}
 		}
 		return nil
 	}
-	for _, word := range r.needs {
+	for _, need := range r.needs {
+		word, mustEnd := strings.CutSuffix(need, "!")
 		for end := 0; ; {
 			offset := strings.Index(lower[end:], word)
 			if offset < 0 {
 				break
 			}
 			found := end + offset
+			if end = found + len(word); mustEnd && end < len(text) && 'a' <= text[end] && text[end] <= 'z' {
+				continue
+			}
 			rest, _, _ := strings.Cut(lower[found:], "\n")
 			end = found + len(rest)
 			lines = append(lines, [2]int{strings.LastIndexByte(lower[:found], '\n') + 1, end})
@@ -66,7 +70,8 @@ func (r *rule) places(lower string) (lines [][2]int) {
 }
 
 func (r *rule) accepts(text string, start, end int) bool {
-	return (r.require == nil || r.require.MatchString(text[start:end])) &&
+	return !(r.unlessPath && strings.Contains(after(text, end), "/"+text[start:end])) &&
+		(r.require == nil || r.require.MatchString(text[start:end])) &&
 		(r.unless == nil || !r.unless.MatchString(text[start:end])) &&
 		(r.unlessBefore == nil || !r.unlessBefore.MatchString(before(text, start))) &&
 		(r.unlessAfter == nil || !r.unlessAfter.MatchString(after(text, end)))

@@ -135,6 +135,8 @@ def _belongs_to_person(text: str, mention: Mention, people: Ranges, name_words: 
         _matches("profile_url", mention.text) or not name_words.isdisjoint(WORD.findall(fold(mention.text)))
     ):
         return True
+    if kind == "page" and _matches("public_url", mention.text):
+        return False
     lead, words = before(text, mention.start), _words_before(text, mention.start)
     cued = _has_cue(kind, words[-_CUE_WORDS:])
     if cued and (gaps or mention.label == "ZIP" or _has_cue("own", words[-_OWN_WORDS:])):

@@ -39,7 +39,7 @@ def read_data(name: str) -> dict[str, Any]:
             return [expand(item, key) for item in value]
         if not isinstance(value, str):
             return value
-        joined = re.sub(r"\r?\n *", " " if key == "needs" else "", value)
+        joined = re.sub(r"\r?\n *", " " if key in ("needs", "labels") else "", value)
         return re.sub("<<([a-z_]+)>>", lambda name: expand(fragments[name[1]], key), joined)
 
     expanded: dict[str, Any] = expand(data, "")
@@ -70,6 +70,7 @@ class Rule:
     unless: Pattern = None
     unless_before: Pattern = None
     unless_after: Pattern = None
+    unless_path: bool = False
     checksum: str = ""
 
     @staticmethod
@@ -81,13 +82,14 @@ class Rule:
             groups=tuple(range(1, patterns["pattern"].groups + 1)),
             needs=tuple(entry["needs"].split()),
             multiline=entry.get("multiline", False),
+            unless_path=entry.get("unless_path", False),
             checksum=entry.get("checksum", ""),
             **patterns,
         )
 
     def find(self, text: str, lower: str) -> Iterator[tuple[int, int]]:
         """The start and end of each value. `lower` is `lowered(text)`."""
-        for offset, stop in self._places(lower):
+        for offset, stop in self._places(text, lower):
             for match in self.pattern.finditer(text[offset:stop]):
                 start, end = next((match.span(group) for group in self.groups if match.start(group) >= 0), match.span())
                 start, end = offset + start, offset + end
@@ -96,13 +98,16 @@ class Rule:
                 if start < end and self._accepts(text, start, end):
                     yield start, end
 
-    def _places(self, lower: str) -> list[tuple[int, int]]:
+    def _places(self, text: str, lower: str) -> list[tuple[int, int]]:
         if self.multiline:
             return [(0, len(lower))] if not self.needs or any(word in lower for word in self.needs) else []
         lines = set()
-        for word in self.needs:
-            end = 0
+        for need in self.needs:
+            word, end = need.removesuffix("!"), 0
             while (found := lower.find(word, end)) >= 0:
+                end = found + len(word)
+                if word != need and "a" <= text[end : end + 1] <= "z":
+                    continue
                 end = lower.find("\n", found)
                 end = len(lower) if end < 0 else end
                 lines.add((lower.rfind("\n", 0, found) + 1, end))
@@ -110,6 +115,8 @@ class Rule:
 
     def _accepts(self, text: str, start: int, end: int) -> bool:
         value = text[start:end]
+        if self.unless_path and f"/{value}" in after(text, end):
+            return False
         vetoes = (self.unless, value), (self.unless_before, before(text, start)), (self.unless_after, after(text, end))
         required = not self.require or self.require.search(value)
         return bool(required) and not any(veto and veto.search(part) for veto, part in vetoes)
