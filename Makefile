@@ -10,17 +10,16 @@ INSTALLED := .venv/.installed
 SIDECAR := build/piicrf-sidecar
 RUNTIME := build/libonnxruntime.$(if $(filter Darwin,$(shell uname)),dylib,so)
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
-# The demo never replaces an earlier model, which may have taken half an hour.
+# The demo never replaces an earlier model, which may have taken most of an hour.
 DEMO := $(if $(wildcard build/checkpoint build/checkpoint.run/checkpoints build/bundle),build/demo,build)
 DEMO_TEXT := Hi, I am Maria Keller. Call me on 415-555-0132 or write to maria.keller@example.com about release 2.4.1.
 
 .PHONY: demo install train quantize small sidecar serve test lint golden bench go-tools
 .NOTPARALLEL:
 
-# Its few validation spans make the INT8 comparison noisy, hence the larger allowance.
 demo: sidecar
 	$(BIN)/piicrf train --preset quick --restart --out $(DEMO)/checkpoint $(ARGS)
-	$(BIN)/piicrf quantize --checkpoint $(DEMO)/checkpoint --out $(DEMO)/bundle --max-loss 5
+	$(BIN)/piicrf quantize --checkpoint $(DEMO)/checkpoint --out $(DEMO)/bundle
 	@echo "$(DEMO_TEXT)"
 	@echo "$(DEMO_TEXT)" | $(SIDECAR) redact --bundle $(DEMO)/bundle
 
