@@ -60,6 +60,7 @@ def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     file = _sibling(path.resolve(), _LOCK)
+    made = [folder for folder in file.parents if not folder.exists()]
     file.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(file, timeout=0, is_singleton=True)
     try:
@@ -73,6 +74,9 @@ def locked(path: Path) -> Iterator[None]:
             with suppress(OSError):
                 file.unlink()  # before the release, or it could be the next holder's
         lock.release()
+        with suppress(OSError):  # they are empty only if nothing was written
+            for folder in made:
+                folder.rmdir()
 
 
 @contextmanager
