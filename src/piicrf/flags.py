@@ -9,13 +9,13 @@ from piicrf.errors import PiicrfError
 
 
 def setting(default: Any, description: str, lowest: float = 0, highest: float = math.inf, flag: str = "") -> Any:
-    metadata = {"help": description, "range": (lowest, highest), "flag": flag}
+    metadata = {"help": description, "kind": type(default), "range": (lowest, highest), "flag": flag}
     return field(default_factory=lambda: type(default)(default), metadata=metadata)
 
 
 def check_settings(settings: Any) -> None:
     for item in fields(settings):
-        value, kind = getattr(settings, item.name), type(item.default_factory())  # type: ignore[misc]
+        value, kind = getattr(settings, item.name), item.metadata["kind"]
         lowest, highest = item.metadata["range"]
         if type(value) is not kind and not (kind is float and type(value) is int):
             raise PiicrfError(f"the setting {item.name} must be of type {kind.__name__}")

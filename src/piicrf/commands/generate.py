@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--normalizer", type=Path, metavar="DIR", help="a trained normaliser to speak transcripts (default: rules)"
     )
+    parser.add_argument("--multilingual", action="store_true", help="the default model's mix of fifteen languages")
     parser.add_argument("--out", type=Path, metavar="FILE", help="(default: standard output)")
 
 
@@ -47,6 +48,7 @@ def run(args: argparse.Namespace) -> int:
         languages=args.language,
         sources=args.source,
         normalizer=args.normalizer,
+        multilingual=args.multilingual,
     )
     with replacing_file(args.out) if args.out else nullcontext(sys.stdout) as stream:
         for example in itertools.islice(examples, args.count):
