@@ -1,7 +1,7 @@
 """Masking the turns of a chat under one numbering."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from piicrf.errors import PiicrfError
@@ -53,7 +53,7 @@ class Conversation:
         selection = Selection(
             operating_point, threshold, None if types is None else sorted(types), sorted(allow), repeats, policy
         )
-        self._detect = partial(detector.detect, **vars(selection))
+        self._detect: Callable[[str], list[Entity]] = partial(detector.detect, **vars(selection))
         self._cache = cache
         scope = digest(repr((caller, selection)))
         self._scope = detector, policy.name if policy.name in (BROAD, PERSONAL) else policy, scope
