@@ -109,9 +109,9 @@ class _File:
         try:
             table = tomllib.loads(self._source)
         except tomllib.TOMLDecodeError as error:
-            line = re.search(r"at line (\d+)", str(error))
+            place = re.search(r"at line (\d+)", str(error))
             raise self._error(
-                int(line[1]) if line else len(self._source.rstrip().split("\n")),
+                int(place[1]) if place else len(self._source.rstrip().split("\n")),
                 "this is not valid TOML; write a pattern in single quotes, and give each key once",
             ) from None
         self._check_keys(table, 0, "allow", "base", "rule")
