@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/piicrf/piicrf/go/internal/view"
 )
 
 // A placeholder has no bracket inside, so none can arise where text meets a placeholder.
-var bracketed = regexp.MustCompile(`\[[^\[\]]+\]`)
+// In the place of a JSON number it has quotes, escaped as deep as that JSON is nested in strings.
+var maybeQuoted = regexp.MustCompile(`\\{0,3}"\[[^\[\]]+\]\\{0,3}"|\[[^\[\]]+\]`)
 
 // Redaction is a text with numbered placeholders, such as [EMAIL_1], in place of its personal data.
 type Redaction struct {
@@ -44,9 +47,13 @@ func (d *Detector) RedactAll(ctx context.Context, texts []string, options ...Opt
 // Restore puts the values back, in a redacted text or in an answer to it. It takes only exact placeholders;
 // a [Restorer] also takes those that a model has altered, and works on streams.
 func Restore(text string, mapping map[string]string) string {
-	return bracketed.ReplaceAllStringFunc(text, func(placeholder string) string {
+	return maybeQuoted.ReplaceAllStringFunc(text, func(placeholder string) string {
 		if value, ok := mapping[placeholder]; ok {
 			return value
+		}
+		unquoted := strings.Trim(placeholder, `\"`)
+		if value, ok := mapping[unquoted]; ok {
+			return strings.Replace(placeholder, unquoted, value, 1)
 		}
 		return placeholder
 	})
@@ -54,14 +61,15 @@ func Restore(text string, mapping map[string]string) string {
 
 // redactor hands out placeholders. A placeholder's name is the part between its brackets.
 type redactor struct {
-	key                   []byte          // nil: placeholders are numbered
-	taken                 map[string]bool // names that the texts use themselves
-	numbers               map[string]int
-	placeholders, mapping map[string]string // each the inverse of the other
+	key          []byte          // nil: placeholders are numbered
+	taken        map[string]bool // names that the texts use themselves
+	numbers      map[string]int
+	placeholders map[[2]string]string // by value and quote
+	mapping      map[string]string
 }
 
 func newRedactor(texts ...string) *redactor {
-	r := &redactor{nil, map[string]bool{}, map[string]int{}, map[string]string{}, map[string]string{}}
+	r := &redactor{nil, map[string]bool{}, map[string]int{}, map[[2]string]string{}, map[string]string{}}
 	for _, text := range texts {
 		r.reserveLiterals(text)
 	}
@@ -119,14 +127,17 @@ func isNameByte(b byte) bool {
 	return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
 }
 
-func (r *redactor) placeholder(entity Entity) string {
-	for attempt := 0; r.placeholders[entity.Text] == ""; attempt++ {
+// placeholder gives a JSON number a name of its own, so that restoring can tell which quotes to take away.
+func (r *redactor) placeholder(entity Entity, quote string) string {
+	key := [2]string{entity.Text, quote}
+	for attempt := 0; r.placeholders[key] == ""; attempt++ {
 		name := r.nextName(entity, attempt)
 		if _, inUse := r.mapping["["+name+"]"]; !inUse && !r.taken[name] {
-			r.placeholders[entity.Text], r.mapping["["+name+"]"] = "["+name+"]", entity.Text
+			r.placeholders[key] = quote + "[" + name + "]" + quote
+			r.mapping[r.placeholders[key]], r.mapping["["+name+"]"] = entity.Text, entity.Text
 		}
 	}
-	return r.placeholders[entity.Text]
+	return r.placeholders[key]
 }
 
 func (r *redactor) nextName(entity Entity, attempt int) string {
@@ -143,11 +154,17 @@ func (r *redactor) redact(text string, entities []Entity) Redaction {
 	if len(entities) == 0 {
 		return Redaction{text, r.mapping, entities}
 	}
+	quotes := map[[2]int]string{}
+	for _, part := range view.JSONSyntax(text) {
+		if part.Quote != "" {
+			quotes[[2]int{part.Start, part.End}] = part.Quote
+		}
+	}
 	var redacted strings.Builder
 	position := 0
 	for _, entity := range entities {
 		redacted.WriteString(text[position:entity.Start])
-		redacted.WriteString(r.placeholder(entity))
+		redacted.WriteString(r.placeholder(entity, quotes[[2]int{entity.Start, entity.End}]))
 		position = entity.End
 	}
 	redacted.WriteString(text[position:])

@@ -28,7 +28,7 @@ type spelling struct {
 func NewRestorer(mapping map[string]string) *Restorer {
 	var all []spelling
 	for placeholder, value := range mapping {
-		if placeholder == "" || bracketed.FindString(placeholder) != placeholder {
+		if placeholder == "" || maybeQuoted.FindString(placeholder) != placeholder {
 			continue
 		}
 		all = append(all, spelling{placeholder, value, false})

@@ -143,7 +143,7 @@ func placeholders(redaction piicrf.Redaction) []edit {
 	rest, position := redaction.Text, 0
 	for at, entity := range redaction.Entities {
 		rest = rest[entity.Start-position:]
-		length := strings.IndexByte(rest, ']') + 1
+		length := strings.IndexByte(rest, ']') + 1 + strings.IndexByte(rest, '[') // a JSON number's has quotes around it
 		edits[at] = edit{entity.Start, entity.End, rest[:length]}
 		rest, position = rest[length:], entity.End
 	}

@@ -8,8 +8,10 @@ from urllib.parse import quote
 import pytest
 import rule_goldens
 
-from piicrf import Policy
-from piicrf.inference.structure import Cells, json_syntax
+from piicrf import Policy, restore
+from piicrf.inference.redaction import redact
+from piicrf.inference.restorer import Restorer
+from piicrf.inference.structure import Cells
 from piicrf.inference.view import readable, spaced
 
 ENCODERS = {
@@ -90,11 +92,8 @@ def test_valid_json_stays_valid_whatever_the_model_finds():
     for _ in range(400):
         text = rule_goldens.awkward_document(rng)
         entities = rule_goldens.select(text, rule_goldens.wild_mentions(rng, readable(text).text), Policy())
-        quotes = {part.start: part.quote for part in json_syntax(text) if part.quote}
-        redacted = text
-        for number, entity in reversed(list(enumerate(entities))):
-            mark = quotes.get(entity.start, "")
-            redacted = f"{redacted[: entity.start]}{mark}[X_{number}]{mark}{redacted[entity.end :]}"
-        assert shape(json.loads(redacted)) == shape(json.loads(text))
+        redaction = redact(text, entities)
+        assert shape(json.loads(redaction.text)) == shape(json.loads(text))
+        assert restore(redaction.text, redaction.mapping) == Restorer(redaction.mapping).restore(redaction.text) == text
         masked += len(entities)
     assert masked > 1000

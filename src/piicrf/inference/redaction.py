@@ -7,12 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from piicrf.inference.structure import json_syntax
 from piicrf.spans import Entity
 
 # The label of text that reads like a placeholder already in use.
 LITERAL = "LITERAL"
 # A placeholder has no bracket inside, so none can arise where text meets a placeholder.
 BRACKETED = re.compile(r"\[[^\[\]]+\]")
+# In the place of a JSON number it has quotes, escaped as deep as that JSON is nested in strings.
+QUOTED = re.compile(r'\\{0,3}"(\[[^\[\]]+\])\\{0,3}"')
+_EITHER = re.compile(f"{QUOTED.pattern}|{BRACKETED.pattern}")
 # A word that could be a placeholder's name, which is the part between its brackets.
 NAME = re.compile(r"\b\w*_[0-9a-f]*+\b", re.ASCII)
 
@@ -32,7 +36,13 @@ def redact(text: str, entities: Sequence[Entity]) -> Redaction:
 
 def restore(text: str, mapping: Mapping[str, str]) -> str:
     """Put the values back, in a redacted text or in an answer to it. A `Restorer` also takes altered placeholders."""
-    return BRACKETED.sub(lambda match: mapping.get(match[0], match[0]), text)
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] and match[0] not in mapping:
+            return match[0].replace(match[1], mapping.get(match[1], match[1]))
+        return mapping.get(match[0], match[0])
+
+    return _EITHER.sub(value, text)
 
 
 class Redactor:
@@ -41,7 +51,7 @@ class Redactor:
     def __init__(self, key: bytes | None = None) -> None:
         self.mapping: dict[str, str] = {}
         self._key = key
-        self._placeholders: dict[str, str] = {}
+        self._placeholders: dict[tuple[str, str], str] = {}  # by value and quote
         self._taken: set[str] = set()  # names that the texts use themselves
         self._numbers: Counter[str] = Counter()
 
@@ -67,19 +77,24 @@ class Redactor:
                     self.mapping[word] = word
 
     def redact(self, text: str, entities: Sequence[Entity]) -> str:
+        has_number = any(entity.text[-1:].isdigit() for entity in entities)
+        quotes = {(part.start, part.end): part.quote for part in json_syntax(text)} if has_number else {}
         parts, position = [], 0
         for entity in entities:
-            parts += [text[position : entity.start], self._placeholder(entity)]
+            quote = quotes.get((entity.start, entity.end), "")
+            parts += [text[position : entity.start], self._placeholder(entity, quote)]
             position = entity.end
         return "".join(parts) + text[position:]
 
-    def _placeholder(self, entity: Entity) -> str:
+    def _placeholder(self, entity: Entity, quote: str) -> str:
+        """A JSON number gets a name of its own, so that restoring can tell which quotes to take away."""
         attempts = count()
-        while entity.text not in self._placeholders:
+        while (entity.text, quote) not in self._placeholders:
             name = self._next_name(entity, next(attempts))
             if name not in self._taken and f"[{name}]" not in self.mapping:
-                self._placeholders[entity.text], self.mapping[f"[{name}]"] = f"[{name}]", entity.text
-        return self._placeholders[entity.text]
+                self._placeholders[entity.text, quote] = placeholder = f"{quote}[{name}]{quote}"
+                self.mapping[placeholder] = self.mapping[f"[{name}]"] = entity.text
+        return self._placeholders[entity.text, quote]
 
     def _next_name(self, entity: Entity, attempt: int) -> str:
         if self._key is None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from json import dumps
 from string import ascii_letters, digits
 
-from piicrf.inference.redaction import BRACKETED, NAME
+from piicrf.inference.redaction import BRACKETED, NAME, QUOTED
 
 _NAME_CHARACTERS = frozenset(ascii_letters + digits + "_")
 _LINE_SEPARATORS = re.compile("[\u2028\u2029]")
@@ -32,7 +32,9 @@ class Restorer:
     def __init__(self, mapping: Mapping[str, str]) -> None:
         self._spellings: dict[str, str] = {}
         for placeholder, value in mapping.items():
-            if BRACKETED.fullmatch(placeholder):
+            if QUOTED.fullmatch(placeholder):
+                self._spellings[placeholder] = value
+            elif BRACKETED.fullmatch(placeholder):
                 self._spellings[placeholder] = value
                 if (name := placeholder[1:-1]) not in mapping and NAME.fullmatch(name):
                     markdown = name.replace("_", "\\_")
@@ -77,7 +79,7 @@ class Stream:
             if match:
                 parts += [text[copied:at], _escaped(self._values[match]) if self._in_string else self._values[match]]
                 copied = at = at + len(match)
-                self._after_word = match[-1] != "]"
+                self._after_word = match[-1] not in ']"'
             else:
                 self._pass(text[at])
                 at += 1
@@ -95,7 +97,7 @@ class Stream:
                 return ""
             if written not in self._values:
                 continue
-            if written[-1] == "]":
+            if written[-1] in ']"':
                 return written
             if not last and after in ("", " "):
                 return None
