@@ -45,7 +45,13 @@ def test_messages_share_one_numbering_and_values_are_carried_forward(detector, o
 
 
 @pytest.mark.parametrize(
-    "message", ["x", {"role": "user", "content": [{}]}, {"role": "user", "content": "", "name": "x"}]
+    "message",
+    [
+        "x",
+        {"role": "user", "content": [{}]},
+        {"role": "user", "content": "", "name": "x"},
+        {"role": "Zoë", "content": ""},
+    ],
 )
 def test_a_message_with_more_than_text_is_refused(detector, message):
     with pytest.raises(PiicrfError, match=r"messages\[0\] must have"):

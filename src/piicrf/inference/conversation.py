@@ -10,10 +10,11 @@ from piicrf.inference.detector import Detector
 from piicrf.inference.known import KnownValues
 from piicrf.inference.policy import BROAD, PERSONAL, Policy
 from piicrf.inference.redaction import Redactor
-from piicrf.inference.selection import Selection, _merge
+from piicrf.inference.selection import Selection, merge
 from piicrf.spans import Entity
 
 MIN_KEY_BYTES = 16
+ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class Conversation:
@@ -84,6 +85,8 @@ class Conversation:
                     f"messages[{index}] must have only a role, and a string as its content; "
                     "for parts and tool calls, use redact_turn or the gateway"
                 )
+            if message["role"] not in ROLES:  # it is not searched, so it must not be a speaker's name
+                raise PiicrfError(f"messages[{index}] must have one of these roles: {', '.join(ROLES)}")
         return [
             {"role": message["role"], "content": self.redact(message["content"], answer=message["role"] == "assistant")}
             for message in messages
@@ -104,7 +107,7 @@ class Turns:
         spread = self._known.spread(texts, found, answer) if self._known else found
         spans = []
         for text, entities in zip(texts, spread, strict=True):
-            spans.append(_merge(text, [*entities, *self.redactor.reserve_literals(text)]))
+            spans.append(merge(text, [*entities, *self.redactor.reserve_literals(text)]))
             position = 0
             for span in spans[-1]:
                 self.redactor.reserve_words(text[position : span.start])

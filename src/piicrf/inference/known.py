@@ -9,15 +9,15 @@ from piicrf.inference.redaction import LITERAL
 from piicrf.inference.rules import common_value
 from piicrf.inference.selection import Selection, in_original, select
 from piicrf.inference.view import View, readable
-from piicrf.inference.words import _LETTERS
+from piicrf.inference.words import LETTERS
 from piicrf.spans import Entity
 
 # How many runs of a value must match for a text to be masked even if it then differs, as a key that was cut short
 # does. The search goes on after such a match, which keeps it linear for values of any length.
 LONG_MATCH = 64
 
-_RUN = re.compile(f"[0-9]+|(?:(?![0-9])[{_LETTERS}])+|.", re.DOTALL)
-_INSIDE_WORD = re.compile(f"(?<=[_{_LETTERS}])[_{_LETTERS}]")
+_RUN = re.compile(f"[0-9]+|(?:(?![0-9])[{LETTERS}])+|.", re.DOTALL)
+_INSIDE_WORD = re.compile(f"(?<=[_{LETTERS}])[_{LETTERS}]")
 _SHORT_NUMBER = re.compile("[0-9]{1,3}")
 
 

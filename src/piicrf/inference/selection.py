@@ -42,7 +42,7 @@ class Selector:
         if policies.is_personal(self._selection.policy):
             mentions = private_mentions(text, mentions, self._builtin)
         chosen = _choose(text, [*self._own, *self._builtin, *mentions], self._selection)
-        return _merge(self._original, fit_json(self._original, in_original(self._original, self._view, chosen)))
+        return merge(self._original, fit_json(self._original, in_original(self._original, self._view, chosen)))
 
 
 def in_original(original: str, view: View, entities: Iterable[Entity]) -> list[Entity]:
@@ -76,7 +76,7 @@ def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[En
     ]
     if selection.repeats:
         kept += [repeat for repeat in _repeats(text, kept) if not allowed.cover(repeat.start, repeat.end)]
-    return _merge(text, kept)
+    return merge(text, kept)
 
 
 def _repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
@@ -90,7 +90,7 @@ def _repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
     return [replace(entity, start=start, end=end) for start, end, entity in values.find(text)]
 
 
-def _merge(text: str, entities: list[Entity]) -> list[Entity]:
+def merge(text: str, entities: list[Entity]) -> list[Entity]:
     """Sorted and disjoint. Overlapping spans become one, under the label of the earliest, longest, first given."""
     leaders: list[Entity] = []
     ends: list[int] = []

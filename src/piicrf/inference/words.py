@@ -11,7 +11,7 @@ MAX_VALUE_LENGTH = 256
 
 # Letters, digits and accents, by block: Python and Go know different versions of Unicode, and must agree.
 # Scripts that join words without spaces are left out, so that each of their characters counts as a word.
-_LETTERS = (
+LETTERS = (
     "0-9A-Za-z\xaa\xb2\xb3\xb5\xb9\xba\xc0-\xd6\xd8-\xf6\xf8-\u0588\u05d0-\u05f2\u0620-\u0669\u066e-\u06d3\u06d5-\u0963"
     "\u0966-\u0dff\u10a0-\u10ff\u1200-\u135f\u1c80-\u1fff\ua640-\ua7ff\ufb00-\ufdff\ufe70-\ufefc"
     "\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff"
@@ -20,8 +20,8 @@ _UNSPACED = (
     "\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U0003ffff"
 )
-WORD = re.compile(f"[{_LETTERS}]+|[{_UNSPACED}]")
-_PIECE = re.compile(f"[_{_LETTERS}]+|.", re.DOTALL)
+WORD = re.compile(f"[{LETTERS}]+|[{_UNSPACED}]")
+_PIECE = re.compile(f"[_{LETTERS}]+|.", re.DOTALL)
 _VALUE_ENDS_HERE = ""
 
 
