@@ -17,6 +17,12 @@ var (
 	dataURL    = regexp.MustCompile(`^data:[\w/.+;=-]{0,100};base64,\S{64}`)
 )
 
+// onlyFile says whether no text follows the file that a data URL holds.
+func onlyFile(url string) bool {
+	_, file, _ := strings.Cut(url, ",")
+	return strings.Trim(file, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=") == ""
+}
+
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
 	for _, word := range strings.Fields(words) {
@@ -27,7 +33,8 @@ func setOf(words string) map[string]bool {
 
 // history lists the top-level fields that make up the prompt, in the order in which the provider reads them.
 // The others are masked after these, so that a field that changes with each request renumbers nothing.
-var history = []string{"tools", "functions", "system", "instructions", "prompt", "messages", "input"}
+var history = strings.Fields(`tools functions response_format text output_config output_format system instructions
+	prompt messages input`)
 
 // keptAtTop are the top-level fields that hold no text of the user's, and that the provider checks.
 var keptAtTop = setOf(`model seed logit_bias max_tokens max_completion_tokens max_output_tokens
@@ -36,9 +43,21 @@ var keptAtTop = setOf(`model seed logit_bias max_tokens max_completion_tokens ma
 // structuredAtTop are the other top-level fields whose parts the tables below describe.
 var structuredAtTop = setOf(`access_programs audio background_options betas billing_policy cache_control compaction
 	container context_management diagnostics encoding_format fallbacks function_call image include inference_geo
-	mcp_servers modalities moderation output_config output_format prediction prompt_cache_options
-	prompt_cache_retention reasoning reasoning_effort response_format service_tier speed stop stop_sequences
-	stream_options text thinking thread tool_choice truncation user_profile_id verbosity web_search_options workspace_id`)
+	mcp_servers modalities moderation prediction prompt_cache_options prompt_cache_retention reasoning reasoning_effort
+	service_tier speed stop stop_sequences stream_options thinking thread tool_choice truncation user_profile_id
+	verbosity web_search_options workspace_id`)
+
+// structuredBelow are the deeper fields whose objects the tables describe. In any other object, a field called id or
+// type is the user's own. The last line is for compatible servers, which put signatures there.
+var structuredBelow = setOf(`acknowledged_safety_checks action actions add allowed_tools always annotations approximate
+	block_binding caching caller citations clear_at_least client_tool_results configs content crop custom default_config
+	definition edits environment error experimental file filters format frames from function grammar hybrid_search
+	image_settings json_schema keep logprobs moderation_details never operation outcome output output_config outputs
+	path pending_safety_checks persistent policy prompt_cache_breakpoint ranking_options reference remove replace
+	require_approval results server_tool_results size skills source sources state_changes summary svg svg_usage tabs
+	task_budget text to tool tool_calls tool_changes tool_configuration tool_references tools transformations trigger
+	url_sources user_input user_location variables voice
+	extra_content google provider_specific_fields reasoning_details thinking_blocks`)
 
 // settingFields keep a value that is one lower-case word.
 var settingFields = setOf(`action allowed_callers background betas bill_to button clear_at complexity context
@@ -67,6 +86,8 @@ var named = setOf(`function function_call functions tools tool custom json_schem
 var dataFields = map[string]leafKinds{
 	"input": userData, "arguments": userData, "env": fixedKeys, "attributes": fixedKeys, "metadata": fixedKeys,
 	"input_examples": settings,
+	// OpenAI's client adds these to an answer, and sends them back with it.
+	"parsed": userData, "parsed_arguments": userData, "parsed_output": userData,
 }
 
 var (
@@ -98,6 +119,12 @@ func (o object) fromModel() bool {
 	kind := o["type"].Str
 	return o["role"].Str == "assistant" || strings.HasSuffix(kind, "_call") ||
 		slices.Contains([]string{"reasoning", "compaction", "program", "mcp_approval_request"}, kind)
+}
+
+// isPart says whether an object in a message's content or a tool's output has a shape of the API's. Otherwise it is a
+// record that the app did not turn into a string, which the provider will read before it objects.
+func (o object) isPart() bool {
+	return o.has("type") || o.has("outcome") || o.has("frames") || o.fileField("") != nil
 }
 
 // providersOwn says whether the object is thinking, or the result of a tool that the provider ran. Such an object

@@ -56,7 +56,7 @@ func Parse(api API, body []byte, options Options) (*Request, error) {
 			p.add(documentPassage("", value, fixedKeys))
 		default:
 			p.key(name)
-			p.add(documentPassage(name.Raw+": ", value, settings))
+			p.unknown(name.Raw+": ", value, settings)
 		}
 	})
 	if p.err != nil {
@@ -164,17 +164,32 @@ func (p *parser) key(name gjson.Result) {
 	}
 }
 
+// unknown searches the whole of a value that the tables do not describe.
+func (p *parser) unknown(prefix string, value gjson.Result, kinds leafKinds) {
+	passage := documentPassage(prefix, value, kinds)
+	if !p.options.PassFiles && slices.ContainsFunc(passage.leaves, func(l leaf) bool { return dataURL.MatchString(passage.text(l)) }) {
+		p.refuseFile()
+	}
+	p.add(passage)
+}
+
 func (p *parser) value(value gjson.Result, s scope) {
 	switch {
+	case value.IsObject() && !structuredAtTop[s.key] && !structuredBelow[s.key]:
+		p.unknown("", value, settings)
 	case value.IsObject():
-		p.object(value, p.members(value), s)
+		if members := p.members(value); (s.key == "content" || s.key == "output") && !members.isPart() {
+			p.unknown("", value, userData)
+		} else {
+			p.object(value, members, s)
+		}
 	case value.IsArray():
 		s.depth++
 		p.each(value, s.depth, func(_, item gjson.Result) { p.value(item, s) })
 	case value.Type == gjson.Number && (s.key == "content" || s.key == "text" || s.key == "output"):
 		p.add(documentPassage("", value, userData))
 	case value.Type != gjson.String || keeps(s.key, value.Str):
-	case s.key != "content" && s.key != "text" && dataURL.MatchString(value.Str):
+	case s.key != "content" && s.key != "text" && dataURL.MatchString(value.Str) && (!p.options.PassFiles || onlyFile(value.Str)):
 		if !p.options.PassFiles {
 			p.refuseFile()
 		}

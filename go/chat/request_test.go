@@ -35,12 +35,22 @@ func mask(t testing.TB, d *piicrf.Detector, api chat.API, body string, options c
 // In these cases «sent|forwarded» marks the only bytes that may change.
 var change = regexp.MustCompile(`«(.*?)\|(.*?)»`)
 
+var picture = "data:a/b;base64," + strings.Repeat("/", 64)
+
 func TestOnlyPersonalDataChanges(t *testing.T) {
 	detector, _ := testbed.NewDetector(t, phrases)
 	for name, body := range map[string]string{
 		"layout": ` {"z" : 1.0e2, "messages":[ {"content":"\u00e9\/\ud83d\ude00\ud83d\u0020«\u0041nn|[N_1]»\n«Zo\u00eb|[N_2]»","role":"user"} ] }`,
 		"the prompt's order": `{"user":"«ann@x.org|[E_1]»","stop":["«Zoe|[N_3]»:"],"messages":[{"content":"«Bob|[N_2]»"}],
 			"system":[{"type":"text","text":"«Ann|[N_1]»"}]}`,
+		"an answer's schema is part of the prompt": `{"messages":[{"content":"«Bob|[N_3]»"}],
+			"response_format":{"json_schema":{"name":"Ann","schema":{"enum":["«Ann|[N_1]»"]}}},
+			"output_config":{"format":{"schema":{"const":"«Zoe|[N_2]»"}}}}`,
+		"unknown objects in a message": `{"messages":[{"role":"assistant","parsed":{"id":"«Ann|[N_1]»","age":«42|"[A_1]"»},
+			"x":[{"type":"image","name":"«Bob|[N_2]»","key":"«Zoe|[N_3]»","Key":«5550173|"[P_1]"»}],
+			"tool_calls":[{"extra_content":{"google":{"thought_signature":"Ann"}}}]}]}`,
+		"records in place of text": `{"messages":[{"role":"tool","content":[{"id":"«Ann|[N_1]»","phone":«5550173|"[P_1]"»}]}],
+			"input":[{"type":"function_call_output","output":{"key":"«Bob|[N_2]»"}},{"output":[{"outcome":{"exit_code":42}}]}]}`,
 		"names": `{"messages":[{"role":"user","name":"«Ann|N_1»"},{"role":"function","name":"Ann"},
 			{"role":"assistant","tool_calls":[{"id":"Ann","function":{"name":"Ann"}}],"x":{"name":"«Ann|[N_1]»"}}]}`,
 		"arguments": `{"messages":[{"role":"assistant","tool_calls":[{"function":{"arguments":
@@ -64,7 +74,7 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 			{"role":"user","content":[{"type":"thinking","thinking":"«Bob|[N_3]»","signature":"x"}]}]}`,
 		"reasoning": `{"input":[{"type":"reasoning","summary":[{"text":"Ann"}],"encrypted_content":"Ann"}]}`,
 		"MCP":       `{"tools":[{"type":"mcp","authorization":"a secret","headers":{"x":"a secret"},"server_description":"«Ann|[N_1]»"}]}`,
-		"files": `{"messages":[{"content":[{"type":"image_url","image_url":{"url":"/Ann/"}},
+		"files": `{"input":[{"output":"` + picture + `/Ann/"},{"output":"` + picture + ` of «Bob|[N_2]»"}],"messages":[{"content":[{"type":"image_url","image_url":{"url":"/Ann/"}},
 			{"type":"file","file":{"file_data":"/Ann/","filename":"«Ann|[N_1]».pdf"}},{"type":"image","source":{"type":"base64","data":"/Ann/"}}]}]}`,
 	} {
 		got := mask(t, detector, chat.Messages, change.ReplaceAllString(body, "$1"), chat.Options{PassFiles: name == "files"})
@@ -104,9 +114,12 @@ func TestWhatCannotBeMaskedIsRefusedWithTheReason(t *testing.T) {
 		part(`{"type":"document","source":{"type":"url","url":"a"}}`): "--pass-files",
 		part(`{"type":"tool_result","content":[{"type":"image"}]}`):   "--pass-files",
 
-		part(`{"new":"data:a/b;base64,` + strings.Repeat("A", 99) + `"}`): "--pass-files",
-		part(strings.Repeat("[", 99) + strings.Repeat("]", 99)):           "nested",
-		`{"metadata":[` + strings.Repeat("1,", 250_000) + `1]}`:           "send fewer",
+		part(`{"type":"new","new":"` + picture + `"}`):          "--pass-files",
+		part(`{"type":"new","new":{"a":"` + picture + `"}}`):    "--pass-files",
+		part(`{"new":"` + picture + `"}`):                       "--pass-files",
+		`{"new":["` + picture + `"]}`:                           "--pass-files",
+		part(strings.Repeat("[", 99) + strings.Repeat("]", 99)): "nested",
+		`{"metadata":[` + strings.Repeat("1,", 250_000) + `1]}`: "send fewer",
 	} {
 		_, err := chat.Parse(chat.Responses, []byte(body), chat.Options{})
 		if !errors.Is(err, chat.ErrRefused) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Ann") {

@@ -68,6 +68,9 @@ func (s *eventStream) nextEvent() error {
 			return err
 		case err != nil && err != bufio.ErrBufferFull:
 			return err
+		case err == nil && event[0] == ':': // a comment that keeps the connection alive needs no empty line after it
+			s.ready.Write(event)
+			return nil
 		case startsLine && (string(part) == "\n" || string(part) == "\r\n"):
 			s.restoreEvent(string(event))
 			return nil

@@ -117,6 +117,13 @@ data: {"type":"content_block_delta","index":1,"delta":{"type":"text_delta","text
 	}
 }
 
+func TestACommentIsPassedOnAtOnce(t *testing.T) {
+	events := io.MultiReader(strings.NewReader(": alive\r\n"), iotest.ErrReader(errors.New("nothing more yet")))
+	if got, _ := io.ReadAll(asked(t, chat.Completions).RestoreStream(events)); string(got) != ": alive\r\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestABrokenStreamIsNotMadeToLookWhole(t *testing.T) {
 	broken := errors.New("broken")
 	events := io.MultiReader(strings.NewReader("data: {}\n\ndata: {"), iotest.ErrReader(broken))

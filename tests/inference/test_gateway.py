@@ -110,6 +110,23 @@ def test_chat_completions(gateway, sent, streamed):
     assert json.loads(second[3]["content"]) == {"[PLANTED_2]": {"badge": "[PLANTED_3]"}}
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
+def test_what_the_client_parsed_from_an_answer_is_masked_when_it_comes_back(gateway, sent):
+    class Record(openai.BaseModel):
+        id: str
+        badge: int
+
+    def ask(history):
+        api = openai_client(gateway).chat.completions
+        return api.parse(model="m", messages=history, response_format=Record).choices[0].message
+
+    history = [{"role": "user", "content": json.dumps({"id": BADGE, "badge": int(BADGE)})}]
+    answer = ask(history)
+    assert answer.parsed == Record(id=BADGE, badge=int(BADGE))
+    ask([*history, answer])
+    assert sent()[1]["messages"][1]["parsed"] == {"id": "[PLANTED_1]", "badge": "[PLANTED_1]"}
+
+
 @pytest.mark.parametrize("streamed", [False, True])
 def test_responses(gateway, sent, streamed):
     api = openai_client(gateway).responses
@@ -192,24 +209,30 @@ def test_each_client_understands_a_refusal(gateway, sent):
     assert not sent()
 
 
-def fixed_choices(kind, key, seen):
-    """Each value that a client's types prescribe, as a field of its own."""
-    if typing_extensions.is_typeddict(kind) and kind not in seen:
-        seen.add(kind)
+def fixed_choices(kind, path, seen):
+    """Each value that a client's types prescribe, with the fields that lead to it."""
+    if typing_extensions.is_typeddict(kind) and (kind, path[-1:]) not in seen:
+        seen.add((kind, path[-1:]))
         for field, inner in typing_extensions.get_type_hints(kind).items():
-            yield from fixed_choices(inner, field, seen)
+            yield from fixed_choices(inner, (*path, field), seen)
     elif typing.get_origin(kind) is typing.Literal:
-        yield from ((key, value) for value in typing.get_args(kind) if isinstance(value, str))
+        yield from ((path, value) for value in typing.get_args(kind) if isinstance(value, str))
     else:
         for inner in typing.get_args(kind):
-            yield from fixed_choices(inner, key, seen)
+            yield from fixed_choices(inner, path, seen)
 
 
 def test_no_setting_is_masked_even_if_every_word_is(built_sidecar, bundle, provider, sent, tmp_path):
     (tmp_path / "key").write_text("sixteen bytes or more\n")
     kinds = CompletionCreateParamsStreaming, ResponseCreateParamsStreaming, MessageCreateParamsStreaming
-    choices = {choice for kind in kinds for choice in fixed_choices(kind, "", set())}
-    parts = [{"type": "text", key: value} for key, value in sorted(choices) if value != "item_reference"]
+    choices = {choice for kind in kinds for choice in fixed_choices(kind, (), set())}
+    parts = []
+    for path, value in sorted({(path[1:] or path, value) for path, value in choices if value != "item_reference"}):
+        if {"input", "variables"} & set(path[:-1]):  # inside a message, these hold the user's own keys
+            continue
+        for key in reversed(path):
+            value = {"type": "text", key: value}
+        parts.append(value)
     policy = "[[rule]]\nlabel = 'PLANTED'\npattern = '\\w+'"
     with running(
         built_sidecar, bundle, provider, tmp_path, policy, "--pass-files", "--key-file", tmp_path / "key"
