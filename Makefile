@@ -44,6 +44,7 @@ serve: sidecar
 test: sidecar
 	HF_HUB_OFFLINE=1 $(BIN)/pytest $(ARGS)
 	cd go && ONNXRUNTIME_SHARED_LIBRARY_PATH="$(CURDIR)/$(RUNTIME)" go test ./...
+	cd go && ONNXRUNTIME_SHARED_LIBRARY_PATH="$(CURDIR)/$(RUNTIME)" go test -race ./gateway
 
 lint: go-tools $(INSTALLED)
 	$(BIN)/ruff check .

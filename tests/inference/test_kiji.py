@@ -15,7 +15,8 @@ def test_kijis_way_agrees_with_ours_on_confident_spans(bundle):
     kiji, detector, agreements = KijiDetector(bundle, min_softmax=0), Detector(bundle), []
     for example in islice(generate(split="validation"), 150):
         theirs = kiji.detect(example.text)
-        ours = detector.detect(example.text, threshold=0.8, repeats=False)
+        found = detector.detect(example.text, threshold=0.8, repeats=False)
+        ours = [span for span in found if span.source == "model"]  # Kiji has no rules
         agreements += [{"start": span.start, "end": span.end, "label": span.label} in theirs for span in ours]
     assert len(agreements) > 20 and sum(agreements) >= 0.9 * len(agreements)
 

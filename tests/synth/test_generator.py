@@ -125,7 +125,7 @@ def test_languages_restrict_the_mix():
 
 @pytest.mark.skipif(not stdlib.source_files(), reason="this Python has no sources")
 def test_more_library_prose_leaves_fewer_texts_with_spans():
-    none, usual, more = (sum(bool(e.spans) for e in take(600, library_prose=factor)) for factor in (0, 1, 20))
+    none, usual, more = (sum(bool(e.spans) for e in take(3000, library_prose=factor)) for factor in (0, 1, 20))
     assert none > usual > 1.5 * more
 
 

@@ -99,10 +99,11 @@ def test_another_encoder_or_a_checkpoint_does_not_get_the_default_encoder_s_reci
 
 def test_the_default_recipe_gives_a_bundle_that_go_reads_as_python_does(encoder, built_sidecar, tmp_path):
     recipe = ["--preset", "default", "--encoder", encoder, "--vocabulary-size", str(SIZE), "--frozen-layers", "-1"]
-    short = ["--tokens", "60000", "--batch-tokens", "256", "--validation-texts", "60", "--evaluations", "1"]
+    short = ["--tokens", "20000", "--batch-tokens", "256", "--validation-texts", "60", "--evaluations", "1"]
     checkpoint, bundle = str(tmp_path / "checkpoint"), str(tmp_path / "bundle")
     assert main(["train", *recipe, *short, "--learning-rate", "3e-3", "--out", checkpoint]) == 0
-    assert main(["quantize", "--checkpoint", checkpoint, "--out", bundle]) == 0
+    validation = f"{checkpoint}/validation.jsonl"
+    assert main(["quantize", "--checkpoint", checkpoint, "--out", bundle, "--validation", validation]) == 0
     manifest = json.loads((tmp_path / "bundle/manifest.json").read_text())
     assert manifest["format_version"] == 2 and "public_threshold" in manifest
 

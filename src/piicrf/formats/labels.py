@@ -142,7 +142,8 @@ def _named_map(name: str) -> LabelMap | None:
 def _recognise(sample: Collection[str]) -> LabelMap | None:
     """The ready map that knows most of the labels, if it knows more than half and one is in its signature."""
     labels = {label for label in sample if _key(label) not in _MENTIONS and label != ANY_LABEL}
-    capitals = {label.upper() for label in labels}
+    # Gretel writes `name`. With a capital it is a type of the user's own, and gives no data set away.
+    capitals = {label.upper() for label in labels - {"NAME", "Name"}}
     best, best_score = None, (0, 0)
     for candidate in map(ready_map, READY_MAPS):
         keys = set(map(_key, candidate.labels))
