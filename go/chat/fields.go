@@ -131,8 +131,8 @@ func (o object) isPart() bool {
 // comes back as history and may be checked then, so it keeps its placeholders.
 func (o object) providersOwn() bool {
 	kind := o["type"].Str
-	return slices.Contains([]string{"thinking", "redacted_thinking", "reasoning", "compaction"}, kind) ||
-		strings.HasPrefix(kind, "reasoning.") || o.sealed()
+	return slices.Contains([]string{"thinking", "redacted_thinking", "compaction"}, kind) ||
+		strings.HasPrefix(kind, "reasoning") || o.sealed()
 }
 
 // sealed says whether the provider would notice a change in the object.

@@ -88,6 +88,8 @@ data: [DONE]`,
 		chat.Responses: `event: response.reasoning_summary_text.done
 data: {"type":"response.reasoning_summary_text.done","text":"[N_1]","sequence_number":0}
 
+data: {"type":"response.content_part.done","part":{"type":"reasoning_text","text":"[N_1]"}}
+
 event: response.output_text.delta
 data: {"type":"response.output_text.delta","delta":"«N_1|»","sequence_number":1}
 
