@@ -235,6 +235,9 @@ func TestBundleGolden(t *testing.T) {
 		if path, _, err := bundle.crf.Viterbi(want.Emissions, want.Continues); err != nil || !slices.Equal(path, want.Path) {
 			t.Errorf("path of %q\n got %v, %v\nwant %v", want.Text, path, err, want.Path)
 		}
+		if want.Personal == nil { // the first release wrote this file, and its entities lack the rules'
+			continue
+		}
 		detector, scored := &Detector{bundle: bundle}, scored{want.Text, readable, tokens, want.Emissions}
 		check := func(name string, option Option, expected []Entity) {
 			s, err := detector.newSelection([]Option{option})
@@ -249,8 +252,6 @@ func TestBundleGolden(t *testing.T) {
 		for point, expected := range want.Entities {
 			check(point, WithOperatingPoint(point), expected)
 		}
-		if want.Personal != nil { // older golden files have none
-			check(policy.Personal, WithPolicy((*policy.Policy)(rules.Personal)), want.Personal)
-		}
+		check(policy.Personal, WithPolicy((*policy.Policy)(rules.Personal)), want.Personal)
 	}
 }

@@ -164,10 +164,10 @@ def _joined(examples: Sequence[Example], vocabulary: Vocabulary) -> list[Example
             room = vocabulary.max_length * 7 // 8
         groups[-1].append(example)
         room -= length
-    return [_document(group) for group in groups]
+    return [concatenated(group) for group in groups]
 
 
-def _document(examples: Sequence[Example]) -> Example:
+def concatenated(examples: Sequence[Example]) -> Example:
     text, spans = "", []
     for example in examples:
         spans += [Span(span.start + len(text), span.end + len(text), span.label) for span in example.spans]

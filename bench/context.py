@@ -1,0 +1,90 @@
+"""How much unrelated text changes a bundle's answers, and how well it tells public mentions from private ones.
+
+python bench/context.py --bundle build/bundle
+
+The texts are the generator's validation split, whose patterns and values no model has trained on.
+"""
+
+import argparse
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from piicrf.evaluation.metrics import Counts, count
+from piicrf.export.validation import concatenated
+from piicrf.inference.tagger import Tagger, open_tagger
+from piicrf.spans import Example
+from piicrf.synth import generate
+from piicrf.tokens import tokenize
+
+CODE_TOKENS = 60
+JOINED = 8
+SEED = 100  # not the one that training or quantizing validates on
+
+
+def spans(tagger: Tagger, text: str, lead: str = "") -> set[tuple[int, int, str]]:
+    found = tagger.decode(tagger.score(lead + text))
+    return {(e.start - len(lead), e.end - len(lead), e.label) for e in found if e.end > len(lead)}
+
+
+def masked(found: set[tuple[int, int, str]], text: str) -> set[int]:
+    return {at for start, end, _ in found for at in range(max(start, 0), end) if text[at].isalnum()}
+
+
+def report_flips(tagger: Tagger, examples: list[Example]) -> None:
+    code = (example.text for example in generate(seed=SEED, sources=["library_code"]) if not example.spans)
+    changed = unmasked = 0
+    for example in examples:
+        lead = ""
+        while len(offsets := tokenize(tagger.tokenizer, lead).offsets) < CODE_TOKENS:
+            lead += next(code) + "\n"
+        alone, after = (
+            spans(tagger, example.text),
+            spans(tagger, example.text, lead[: offsets[CODE_TOKENS - 1][1]] + "\n\n"),
+        )
+        changed += alone != after
+        unmasked += masked(alone, example.text) != masked(after, example.text)
+    print(f"{CODE_TOKENS} tokens of code in front change the spans or types of {changed / len(examples):.1%} of texts,")
+    print(f"and the masked characters of {unmasked / len(examples):.1%}")
+
+
+def report_joining(tagger: Tagger, examples: list[Example]) -> None:
+    joined = [concatenated(examples[first : first + JOINED]) for first in range(0, len(examples), JOINED)]
+    for name, texts in (("alone", examples), (f"joined in {JOINED}s", joined)):
+        total = sum((count(text, tagger.decode(tagger.score(text.text))) for text in texts), Counts())
+        print(f"{name}: F1 {total.f1:.3f}, mask F1 {total.mask_f1:.3f}, {total.gold} spans")
+
+
+def report_public_signal(tagger: Tagger, examples: list[Example]) -> None:
+    tagger = replace(tagger, tuning=replace(tagger.tuning, public_threshold=0.0))
+    logits: dict[tuple[bool, bool], list[float]] = {}
+    for example in examples:
+        scored = tagger.score(example.text)
+        for mention in tagger.mentions(scored):
+            place = scored.view.original(mention.start, mention.end)
+            if place in example.public or place in example.private:
+                key = mention.label in ("FIRSTNAME", "SURNAME"), place in example.public
+                logits.setdefault(key, []).append(mention.publicness)
+    for (is_name, is_public), values in sorted(logits.items()):
+        shares = ", ".join(f"{np.mean(np.array(values) > limit):.1%} above {limit}" for limit in (0, 1, 2, 3))
+        print(
+            f"{len(values)} {'public' if is_public else 'private'} {'names' if is_name else 'other mentions'}: {shares}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--bundle", default="build/bundle")
+    parser.add_argument("--count", type=int, default=800, help="texts (default: %(default)s)")
+    arguments = parser.parse_args()
+    tagger = open_tagger(arguments.bundle)
+    examples = list(islice(generate(seed=SEED, split="validation", multilingual=True), arguments.count))
+    report_flips(tagger, examples)
+    report_joining(tagger, examples)
+    if tagger.tuning.public_threshold is not None:
+        report_public_signal(tagger, examples)
+
+
+if __name__ == "__main__":
+    main()
