@@ -56,6 +56,8 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         texts, own = choose_texts(checkpoint_folder, validation, vocabulary, token_budget(model))
         say(f"comparing INT8 with PyTorch on {len(texts):,} texts")
         trial = Trial(model, vocabulary, texts)
+        long_f1 = ", ".join(f"{counts.f1:.3f} for {size}" for size, counts in trial.long_text_results.items())
+        say(f"windows of {trial.tagger.windowing.size} tokens: F1 on long texts is {long_f1}")
         graph, results, notes = _checked_graph(model, vocabulary, trial, max_loss)
 
         tagger = replace(trial.tagger, model=OnnxModel(graph), tuning=Tuning(public_threshold=public_threshold(model)))
@@ -79,7 +81,7 @@ def _checked_graph(
     with tempfile.TemporaryDirectory() as scratch:
         samples = trial.windows(SMOOTHING_SAMPLES, vocabulary.max_length)
         smoothed = Smoothed(model, Path(scratch), samples, Forms.of(vocabulary))
-    graph = plain = smoothed.int8()
+    graph = plain = trial.fitted(smoothed.int8())
     comparisons, results = trial.run(OnnxModel(graph))
     _report(comparisons)
     kept: list[str] = []
@@ -88,7 +90,7 @@ def _checked_graph(
         room = mending.room(len(plain), len(vocabulary.tokenizer_json.encode()))
         samples = trial.windows(1 + token_budget(model) // 30_000, mending.SAMPLE_LENGTH)
         if kept := mending.most_sensitive(smoothed, samples, room):
-            graph = smoothed.int8(kept)
+            graph = trial.fitted(smoothed.int8(kept))
             growth = f"{(len(graph) - len(plain)) / 1e6:.2f} MB of the {room / 1e6:.2f} MB allowed"
             say(f"kept {len(kept)} of {len(smoothed.products)} products in higher precision, which adds {growth}")
             comparisons, results = trial.run(OnnxModel(graph))

@@ -64,8 +64,7 @@ def verdicts(folder: Path, samples: int, tokens: int, max_loss: float = 0.5) -> 
         graph = export_int8(model, Path(scratch), windows, Forms.of(vocabulary))
     found: dict[str, list[dict[str, Comparison]]] = defaultdict(list)
     for name, damage in DAMAGE.items():
-        run = OnnxModel(damaged(graph, damage))
-        found[name] += [trial.run(run)[0] for trial in trials]
+        found[name] += [trial.run(OnnxModel(trial.fitted(damaged(graph, damage))))[0] for trial in trials]
     return [{"Checkpoint": folder.name, "Graph": name} | _summary(runs, max_loss) for name, runs in found.items()]
 
 

@@ -8,8 +8,10 @@ import pytest
 
 from piicrf.evaluation.metrics import Counts
 from piicrf.export.gate import STANDARD_ERRORS, Results, compare, divergence
+from piicrf.export.graph import export_fp32
 from piicrf.export.mending import room
 from piicrf.export.validation import Trial, choose_texts, first_fault, generated
+from piicrf.inference.runtime import OnnxModel
 from piicrf.training import checkpoint
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
@@ -56,11 +58,12 @@ def test_a_saturated_or_corrupted_graph_is_refused_on_every_sample(checkpoint_fo
     assert refused == {"healthy": "0 of 3", "saturated": "3 of 3", "corrupted": "3 of 3"}
 
 
-def test_damage_that_only_padding_brings_out_is_refused(checkpoint_folder):
+def test_damage_that_only_padding_brings_out_is_refused(checkpoint_folder, tmp_path):
     model, vocabulary = checkpoint.load(checkpoint_folder)
     trial = Trial(model, vocabulary, list(islice(generated(checkpoint.read_settings(checkpoint_folder)), 30)))
-    assert all(found.drift < 1e-4 for found in trial.run(trial.tagger.model)[0].values())  # batches change nothing
-    comparisons, _ = trial.run(lambda ids, mask=None: trial.tagger.model(ids))  # it attends to the padding
+    exact = OnnxModel(trial.fitted(export_fp32(model, tmp_path)))
+    assert all(found.drift < 1e-4 for found in trial.run(exact)[0].values())  # batches change nothing
+    comparisons, _ = trial.run(lambda ids, mask=None: exact(ids))  # it attends to the padding
     assert first_fault(comparisons, 0.5).startswith("on padded text")
     assert first_fault({"padded": replace(comparisons["unpadded"], drift=float("nan"))}, 0.5)
 

@@ -15,6 +15,7 @@ from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.export.gate import Comparison, Results, compare
 from piicrf.export.tuning import public_threshold
+from piicrf.export.windows import SIZES, best_size, cutting_windows, windowing_of
 from piicrf.formats import Source, read_examples
 from piicrf.inference.tagger import Tagger
 from piicrf.model import PiiCrfModel
@@ -87,22 +88,30 @@ def take(examples: Iterable[Example], vocabulary: Vocabulary, budget: float) -> 
 
 
 class Trial:
-    """Runs PyTorch once on the texts, and then compares any number of graphs with it."""
+    """Runs PyTorch on the texts, chooses the size of the windows, and then compares any number of graphs with it."""
 
     def __init__(self, model: PiiCrfModel, vocabulary: Vocabulary, examples: Sequence[Example]) -> None:
         self._vocabulary, self._public_threshold = vocabulary, public_threshold(model)
         self.tagger = tagger_of(model, vocabulary)
-        self._whole = replace(self.tagger, windowing=Windowing(vocabulary.max_length, vocabulary.max_length // 8))
         tokens = sum(_length(example, vocabulary) for example in examples)
         padded = take(examples, vocabulary, max(PADDED_SHARE * tokens, _FEWEST_PADDED_TOKENS))
         self._examples, self.documents = examples, _joined(padded, vocabulary)
-        # The mask hides padding from PyTorch, so it is spared the work.
-        self._reference = _reference(model, self.tagger, examples), _reference(model, self._whole, self.documents)
+        self._whole = replace(self.tagger, windowing=Windowing(vocabulary.max_length, vocabulary.max_length // 8))
+        sizes = dict.fromkeys(min(size, self.tagger.windowing.size) for size in SIZES)
+        by_size = {size: _reference(model, self._whole, self.documents, windowing_of(size)) for size in sizes}
+        self.long_text_results = {size: results.total for size, results in by_size.items()}
+        size = best_size(self.long_text_results)
+        self.tagger = replace(self.tagger, windowing=windowing_of(size))
+        self._reference = _reference(model, self.tagger, examples), by_size[size]
+
+    def fitted(self, graph: bytes) -> bytes:
+        """The graph as a bundle has it, which `run` expects."""
+        return cutting_windows(graph, self.tagger.windowing, self.tagger.special_tokens)
 
     def run(self, model: Model) -> tuple[dict[str, Comparison], Results]:
         """The comparison in each form, and the unpadded results."""
 
-        def as_kiji(ids: list[int]) -> Scores:  # padding moves INT8's scales
+        def as_kiji(ids: list[int]) -> Scores:
             return model(*padded_to(self._vocabulary.max_length, ids))[: len(ids)]
 
         unpadded = Results.of(replace(self.tagger, model=model), self._examples)
@@ -118,14 +127,22 @@ class Trial:
 
 
 @torch.no_grad()
-def _reference(model: PiiCrfModel, tagger: Tagger, examples: Sequence[Example]) -> Results:
-    """PyTorch is far faster on batches than on short texts, so a first pass only notes which windows there are."""
+def _reference(
+    model: PiiCrfModel, tagger: Tagger, examples: Sequence[Example], inner: Windowing | None = None
+) -> Results:
+    """With `inner`, each window is cut again, as `cutting_windows` does.
+
+    PyTorch is far faster on batches than on short texts, so a first pass only notes which windows there are.
+    """
     emissions: dict[tuple[int, ...], Scores] = {}
 
     def look_up(ids: list[int]) -> Scores:
         return emissions.setdefault(tuple(ids), np.zeros((len(ids), len(tagger.tags)), np.float32))
 
     tagger = replace(tagger, model=look_up)
+    if inner:
+        cutter = replace(tagger, windowing=inner)
+        tagger = replace(tagger, model=lambda ids: np.pad(cutter.emissions(ids[1:-1]), ((1, 1), (0, 0))))
     for example in examples:
         tagger.score(example.text)
     waiting = sorted(emissions, key=len, reverse=True)

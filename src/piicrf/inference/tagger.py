@@ -57,15 +57,18 @@ class Tagger:
             raise PiicrfError(f"a text has {len(text):,} characters and the limit is {MAX_TEXT_LENGTH:,}; split it")
         view = readable(text)
         tokens = self._tokenize(view.text)
-        merged = np.empty((len(tokens.ids), len(self.tags)), np.float32)
-        for window in self.windowing.windows(len(tokens.ids)):
-            ids = [self.special_tokens.cls, *tokens.ids[window.start : window.end], self.special_tokens.sep]
+        return Scored(text, view, tokens, self.emissions(tokens.ids))
+
+    def emissions(self, token_ids: list[int]) -> Scores:
+        merged = np.empty((len(token_ids), len(self.tags)), np.float32)
+        for window in self.windowing.windows(len(token_ids)):
+            ids = [self.special_tokens.cls, *token_ids[window.start : window.end], self.special_tokens.sep]
             emissions = self.model(ids)
             if emissions.shape != (len(ids), len(self.tags)):
                 raise PiicrfError(f"the model's output does not fit its {len(self.tags)} tags; quantize it again")
             shift = 1 - window.start
             merged[window.keep_start : window.keep_end] = emissions[window.keep_start + shift : window.keep_end + shift]
-        return Scored(text, view, tokens, merged)
+        return merged
 
     def _tokenize(self, text: str) -> Tokens:
         # A model that sees line breaks has also learned from Japanese and Korean as they are written.
