@@ -58,7 +58,7 @@ func (c *Cache) Stats() CacheStats {
 // newScope stands for everything but the text that an entry depends on.
 func newScope(d *Detector, s *selection, caller string) cacheKey {
 	flat := *s
-	flat.threshold, flat.policy = nil, nil
+	flat.threshold, flat.policy, flat.allowed = nil, nil, rules.AllowList{Digest: s.allowed.Digest}
 	return cacheKey{d, s.policy, sha256.Sum256(fmt.Appendf(nil, "%q %v %#v", caller, *s.threshold, flat))}
 }
 

@@ -35,7 +35,7 @@ func TestConversationGolden(t *testing.T) {
 		if want.Key != "" {
 			key = []byte(want.Key)
 		}
-		c := newConversation(key, &selection{repeats: want.Repeats, allowed: setOf(want.Allow), policy: rules.Broad})
+		c := newConversation(key, &selection{repeats: want.Repeats, allowed: rules.NewAllowList(want.Allow), policy: rules.Broad})
 		for _, turn := range want.Turns {
 			for at, text := range turn.Texts {
 				turn.Found[at] = inBytes(text, turn.Found[at])

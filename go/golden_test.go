@@ -179,7 +179,7 @@ func TestSelectionAndRedactionGolden(t *testing.T) {
 		Redaction       Redaction
 	}
 	for _, want := range readCases[selectionCase](t, "testdata/selection.json") {
-		s := selection{threshold: &want.Threshold, allowed: setOf(want.Allow), repeats: want.Repeats, policy: rules.Broad}
+		s := selection{threshold: &want.Threshold, allowed: rules.NewAllowList(want.Allow), repeats: want.Repeats, policy: rules.Broad}
 		if want.Types != nil {
 			s.types = setOf(want.Types)
 		}

@@ -36,8 +36,8 @@ func WithTypes(types ...string) Option {
 
 // WithAllowList never reports these exact values, nor what lies within one.
 func WithAllowList(values ...string) Option {
-	set := setOf(values)
-	return func(s *selection) { s.allowed = set }
+	list := rules.NewAllowList(values)
+	return func(s *selection) { s.allowed = list }
 }
 
 // WithRepeats says whether a value found once is reported at its other whole-word occurrences. By default it is.

@@ -12,7 +12,8 @@ type selection struct {
 	operatingPoint string
 	outsidePenalty float64
 	threshold      *float64
-	types, allowed map[string]bool // nil types: all
+	types          map[string]bool // nil: all
+	allowed        rules.AllowList
 	repeats        bool
 	policy         *rules.Policy
 }

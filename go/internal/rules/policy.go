@@ -49,10 +49,11 @@ func (p *Policy) Types(modelTypes []string) ([]string, error) {
 
 // Selection says which spans a caller gets, and whether their values are masked elsewhere.
 type Selection struct {
-	Policy         *Policy
-	Threshold      float64
-	Types, Allowed map[string]bool // nil Types: all
-	Repeats        bool
+	Policy    *Policy
+	Threshold float64
+	Types     map[string]bool // nil: all
+	Allowed   AllowList
+	Repeats   bool
 }
 
 // Select adds the rules' spans to the model's, and applies the policy. The mentions lie in the view, and the
@@ -83,24 +84,14 @@ func (s Selection) choose(text string, found []Span) []Span {
 	if len(found) == 0 {
 		return nil
 	}
-	var listed values
-	exact := make(map[string]bool, len(s.Allowed))
-	for value := range s.Allowed {
-		for _, form := range []string{value, view.Readable(value).Text} {
-			if !exact[form] {
-				exact[form] = true
-				listed.add(form, Span{})
-			}
-		}
-	}
-	places := append(listed.find(text), s.Policy.allowed.find(text)...)
+	places := append(s.Allowed.listed.find(text), s.Policy.allowed.find(text)...)
 	for _, r := range s.Policy.allowRules {
 		places = r.find(places, text, text)
 	}
 	allowed := newRanges(places)
 	kept := slices.DeleteFunc(found, func(span Span) bool {
 		_, leftOut := s.Policy.leftOut[span.Label]
-		return s.Types != nil && !s.Types[span.Label] || leftOut || exact[span.in(text)] || allowed.cover(span)
+		return s.Types != nil && !s.Types[span.Label] || leftOut || s.Allowed.exact[span.in(text)] || allowed.cover(span)
 	})
 	if s.Repeats {
 		kept = append(kept, slices.DeleteFunc(repeats(text, kept), allowed.cover)...)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from piicrf.inference import policy as policies
 from piicrf.inference.policy import Policy
@@ -58,13 +59,19 @@ def select(text: str, found: Sequence[Entity], selection: Selection, threshold: 
     return _choose(text, [entity for entity in found if entity.confidence >= threshold], selection)
 
 
-def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[Entity]:
-    if not found:
-        return []
-    exact = {form for value in selection.allow for form in (value, readable(value).text)}
+@lru_cache(maxsize=4)  # a caller gives the same list with each text
+def _allow_list(allow: tuple[str, ...]) -> tuple[set[str], Values[None]]:
+    exact = {form for value in allow for form in (value, readable(value).text)}
     values: Values[None] = Values()
     for value in exact:
         values.add(value, None)
+    return exact, values
+
+
+def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[Entity]:
+    if not found:
+        return []
+    exact, values = _allow_list(tuple(selection.allow))
     allowed = Ranges([*(place[:2] for place in values.find(text)), *policies.find_allowed(selection.policy, text)])
     kept = [
         entity
