@@ -17,12 +17,14 @@ from piicrf.spans import Entity, Example
 TEMPERATURES = (0.8, 1.0, 1.25, 1.6, 2.0, 2.5, 3.2)
 OUTSIDE_PENALTIES = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0)
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
-# `balanced` leaves plain Viterbi only for a gain in mask F1 above this; less is noise on a validation set.
-MIN_GAIN = 0.002
+# `balanced` leaves plain Viterbi only for a gain in mask F1 above this. Validation text is denser in personal data
+# than real text, where the penalty that wins a smaller gain costs several points in false alarms.
+MIN_GAIN = 0.01
 # The word precision that `strict` may give up for coverage.
 STRICT_PRECISION_COST = 0.3
-# The logit above which a mention counts as public. Above 0, because a private one that is taken for public leaks.
-PUBLIC_THRESHOLD = 1.0
+# The logit above which a mention counts as public. A private one that is taken for public leaks, and on the
+# default model's validation text this is the lowest whole number at which under 1% of private names are.
+PUBLIC_THRESHOLD = 3.0
 
 Validation = Sequence[tuple[Example, Scored]]
 
