@@ -8,7 +8,6 @@ import argparse
 import json
 import os
 import random
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -19,14 +18,17 @@ from pathlib import Path
 from piicrf import Detector
 
 ROOT = Path(__file__).resolve().parent.parent
-GOLDENS = runpy.run_path(str(ROOT / "tests/goldens.py"))
+sys.path.append(str(ROOT / "tests"))
+
+from goldens import HARD_TEXTS, tokens_golden  # noqa: E402
+
 CONFIDENCE_TOLERANCE = 1e-6
 TEXTS_A_FILE = 10_000
 
 
 def compare_spans(arguments: argparse.Namespace) -> bool:
     detector = Detector(arguments.bundle)
-    sets = {"hard cases": list(GOLDENS["HARD_TEXTS"])}
+    sets = {"hard cases": list(HARD_TEXTS)}
     for path in arguments.files:
         with path.open(encoding="utf-8") as lines:
             sets[str(path)] = [json.loads(line)["text"] for line in lines if line.strip()]
@@ -67,7 +69,7 @@ def random_texts(count: int, seed: int) -> Iterator[str]:
         *pools.values(),
         pools["newer"],
         *[[chr(code) for code in range(128)]] * 4,
-        list("".join(GOLDENS["HARD_TEXTS"])),
+        list("".join(HARD_TEXTS)),
     ]
     for _ in range(count):
         mixed = rng.sample(choices, rng.randint(1, 4))
@@ -81,7 +83,7 @@ def compare_tokens(arguments: argparse.Namespace) -> bool:
         path = Path(folder) / "tokens.json"
         environment = os.environ | {"PIICRF_TOKENS_GOLDEN": str(path)}
         for first in range(0, len(texts), TEXTS_A_FILE):
-            path.write_text(json.dumps(GOLDENS["tokens_golden"](texts[first : first + TEXTS_A_FILE])))
+            path.write_text(json.dumps(tokens_golden(texts[first : first + TEXTS_A_FILE])))
             command = ["go", "test", "-count=1", "-run", "^TestTokensGolden$", "."]
             if subprocess.run(command, cwd=ROOT / "go", env=environment).returncode:
                 return False
