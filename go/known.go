@@ -191,7 +191,7 @@ func (k *knownValues) longest(text string, start int, answer bool) (value *Entit
 func insideWord(text string, at int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:at])
 	after, _ := utf8.DecodeRuneInString(text[at:])
-	return isWordRune(before) && isWordRune(after)
+	return rules.IsWordRune(before) && rules.IsWordRune(after)
 }
 
 // runEnd returns the end of the run that begins at start: ASCII digits, letters, or any other single character.
@@ -220,7 +220,7 @@ func kindAt(text string, at int) (kind, end int) {
 		return otherKind, at + 1
 	}
 	r, width := utf8.DecodeRuneInString(text[at:])
-	if isWordRune(r) {
+	if rules.IsWordRune(r) {
 		return letterKind, at + width
 	}
 	return otherKind, at + width

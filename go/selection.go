@@ -32,8 +32,6 @@ func (s *selection) apply(scored scored, mentions []rules.Span, modelTypes []str
 	return entities
 }
 
-func isWordRune(r rune) bool { return rules.IsWordRune(r) }
-
 // merge sorts entities and makes overlapping ones into one, under the label of the earliest, longest, first given.
 func merge(text string, entities []Entity) []Entity {
 	slices.SortStableFunc(entities, func(a, b Entity) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })

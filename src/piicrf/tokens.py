@@ -8,6 +8,8 @@ from tokenizers import Tokenizer, models
 from piicrf.errors import PiicrfError
 
 MAX_TEXT_LENGTH = 2_000_000  # code points
+# What a newly trained model's tokenizer reads in place of a line break.
+LINE_BREAK_TOKEN = " ¶ "
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul, in which no space parts a name from the word after it.
 UNSPACED = (

@@ -12,10 +12,9 @@ import numpy as np
 from piicrf.crf.decoding import Scores, Transitions
 from piicrf.errors import PiicrfError
 from piicrf.tags import TYPE_NAME, tag_names, types_of
-from piicrf.tokens import SpecialTokens, Windowing
+from piicrf.tokens import LINE_BREAK_TOKEN, SpecialTokens, Windowing
 
 FORMAT_VERSIONS = (1, 2)  # they have the same files; in 2 the tokenizer keeps line breaks
-LINE_BREAK_TOKEN = " \u00b6 "
 MANIFEST = "manifest.json"
 MODEL = "model.onnx"
 TOKENIZER = "tokenizer.json"

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from piicrf.crf.decoding import Posterior, Scores, Transitions, viterbi
 from piicrf.errors import PiicrfError
-from piicrf.inference.bundle import LINE_BREAK_TOKEN, Bundle, SelfTest, Tuning, read_bundle
+from piicrf.inference.bundle import Bundle, SelfTest, Tuning, read_bundle
 from piicrf.inference.policy import known_types
 from piicrf.inference.privacy import Mention
 from piicrf.inference.runtime import OnnxModel
@@ -20,7 +20,7 @@ from piicrf.inference.structure import Cells
 from piicrf.inference.view import View, readable, spaced
 from piicrf.spans import Entity
 from piicrf.tags import token_spans, types_of
-from piicrf.tokens import MAX_TEXT_LENGTH, SpecialTokens, Tokens, Windowing, load_tokenizer, tokenize
+from piicrf.tokens import LINE_BREAK_TOKEN, MAX_TEXT_LENGTH, SpecialTokens, Tokens, Windowing, load_tokenizer, tokenize
 
 
 @dataclass(frozen=True)

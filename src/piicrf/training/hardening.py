@@ -7,9 +7,9 @@ import json
 import unicodedata
 from typing import Any
 
-from piicrf.tokens import UNSPACED
+from piicrf.tokens import LINE_BREAK_TOKEN, UNSPACED
 
-LINE_MARK = "¶"
+LINE_MARK = LINE_BREAK_TOKEN.strip()
 WORD_START = "▁"  # how a Unigram tokenizer writes the space before a word
 
 _DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58\ufe63"
@@ -19,7 +19,7 @@ _REPLACEMENTS = {
     **dict.fromkeys(_DASHES, "-"),
     **dict.fromkeys("\u2018\u2019\u02bc", "'"),
     # Tokenizers drop white space, and a model that cannot see a line's end runs its spans across lines.
-    **dict.fromkeys("\n\v\f\x85\u2028\u2029", f" {LINE_MARK} "),
+    **dict.fromkeys("\n\v\f\x85\u2028\u2029", LINE_BREAK_TOKEN),
 }
 # A Unigram vocabulary is learned on NFKC text. These are the common characters that it therefore lacks.
 _COMPATIBLE = "ª²³µº…№™℃\u0e33\u095b\u095c\u095d\u095e\ufb01\ufb02"
