@@ -11,16 +11,18 @@ from typing import Any, BinaryIO
 
 from piicrf.errors import PiicrfError
 from piicrf.inference.detector import Detector
+from piicrf.inference.hub import bundle_folder
 from piicrf.inference.policy import Policy
 from piicrf.tokens import MAX_TEXT_LENGTH
 
+BUNDLE_HELP = "a bundle's folder, or hf:ORG/NAME[@REVISION]"
 # JSON may spend twelve bytes on one code point.
 _MAX_LINE_BYTES = 12 * MAX_TEXT_LENGTH + 1024
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="UTF-8 (default: standard input)")
-    parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR")
+    parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR", help=BUNDLE_HELP)
     parser.add_argument("--jsonl", action="store_true", help='read {"text"} lines, and print a JSON line for each')
     add_options(parser)
 
@@ -47,8 +49,9 @@ def options_of(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_detector(args: argparse.Namespace) -> tuple[Detector, dict[str, Any]]:
-    """The detector, and the options for each call."""
+    """The detector, and the options for each call. From here on `args.bundle` is a folder on this machine."""
     options = options_of(args)
+    args.bundle = bundle_folder(args.bundle)
     detector = Detector(args.bundle)
     detector.detect("", **options)  # refuse bad options before waiting for input
     return detector, options

@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a labelled file, a folder or hf:NAME, with options such as FILE,map=conll,unmarked=EMAIL+URL",
     )
     model = parser.add_mutually_exclusive_group(required=True)
-    model.add_argument("--bundle", type=Path, metavar="DIR", help="the bundle to measure")
+    model.add_argument("--bundle", type=Path, metavar="DIR", help=_texts.BUNDLE_HELP)
     model.add_argument("--checkpoint", type=Path, metavar="DIR", help="the checkpoint to measure")
-    parser.add_argument("--compare", type=Path, metavar="DIR", help="a baseline bundle or checkpoint")
+    parser.add_argument("--compare", type=Path, metavar="DIR", help="a baseline: a bundle as above, or a checkpoint")
     _texts.add_options(parser)
     parser.add_argument(
         "--out",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 
+from piicrf.inference.hub import bundle_folder
 from piicrf.inference.policy import Policy
 from piicrf.inference.redaction import Redaction, redact
 from piicrf.inference.selection import Selection
@@ -13,6 +14,11 @@ from piicrf.tags import types_of
 
 class Detector:
     """Finds personal data with a bundle. Offsets are code points. One instance may be shared between threads.
+
+    `bundle` is a folder, or a Hugging Face repository as "hf:org/name" or "hf:org/name@revision".
+
+        detector = Detector("build/bundle")
+        detector.redact("Write to marta@example.org.").text  # "Write to [EMAIL_1]."
 
     `detect` and `redact` take the same options:
 
@@ -25,7 +31,7 @@ class Detector:
     """
 
     def __init__(self, bundle: str | os.PathLike[str]) -> None:
-        self._tagger = open_tagger(bundle)
+        self._tagger = open_tagger(bundle_folder(bundle))
 
     @property
     def types(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from piicrf.errors import PiicrfError
 from piicrf.inference.bundle import MANIFEST
+from piicrf.inference.hub import bundle_folder, is_on_hub
 from piicrf.inference.tagger import Tagger, open_tagger
 
 _TRAINING_RECORD = "training.json"
@@ -23,10 +24,11 @@ class Model:
     training_curve: list[dict[str, float]]
 
 
-def open_bundle(folder: Path) -> Model:
-    """Open a bundle. This does not import torch."""
+def open_bundle(bundle: Path) -> Model:
+    """Open a bundle's folder or repository. This does not import torch."""
+    folder = bundle_folder(bundle)
     tagger = open_tagger(folder)
-    return Model(str(folder), "bundle", tagger, _curve(_read(folder / MANIFEST).get("training")))
+    return Model(str(bundle), "bundle", tagger, _curve(_read(folder / MANIFEST).get("training")))
 
 
 def open_checkpoint(folder: Path) -> Model:
@@ -38,7 +40,7 @@ def open_checkpoint(folder: Path) -> Model:
 
 def open_either(folder: Path) -> Model:
     """Open a bundle or a checkpoint, whichever the folder holds."""
-    if (folder / MANIFEST).is_file():
+    if is_on_hub(folder) or (folder / MANIFEST).is_file():
         return open_bundle(folder)
     if (folder / _TRAINING_RECORD).is_file():
         return open_checkpoint(folder)
