@@ -86,7 +86,7 @@ func (d *daemon) run(start func(context.Context, service.Config) (reloadable, er
 	if !d.hasToken && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		log.Warn("listening beyond loopback without a token")
 	}
-	log.Info("serving", "address", listener.Addr().String(), "bundle", d.bundle, "policy", d.policy)
+	log.Info("serving", "version", service.Version, "address", listener.Addr().String(), "bundle", d.bundle, "policy", d.policy)
 	httpServer := &http.Server{
 		Handler:        handler,
 		ReadTimeout:    d.readTimeout,

@@ -85,11 +85,25 @@ func (c *commandLine) parse(args []string, maxOthers int) (others []string, err 
 	if err != nil {
 		return nil, usageError{fmt.Errorf("%w; see piicrf-sidecar %s --help", err, c.Name())}
 	}
+	if err := refuseRepository(c.bundle); err != nil {
+		return nil, usageError{err}
+	}
 	c.options = append(c.options, piicrf.WithAllowList(c.allowed...))
 	if c.types != nil {
 		c.options = append(c.options, piicrf.WithTypes(c.types...))
 	}
 	return others, nil
+}
+
+// refuseRepository explains hf:org/name[@revision], which only the Python package downloads.
+func refuseRepository(bundle string) error {
+	name, onHub := strings.CutPrefix(bundle, "hf:")
+	if _, err := os.Stat(bundle); !onHub || err == nil {
+		return nil
+	}
+	return fmt.Errorf("--bundle takes a folder, and the sidecar downloads nothing; "+
+		"run `hf download %s --local-dir bundle` (pip install huggingface_hub), then give --bundle bundle",
+		strings.Replace(name, "@", " --revision ", 1))
 }
 
 func (c *commandLine) readEnvironment() (err error) {

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
+
+	"github.com/piicrf/piicrf/go/internal/service"
 )
 
 const usage = `usage: piicrf-sidecar COMMAND --bundle DIR [flags]
@@ -15,7 +17,8 @@ const usage = `usage: piicrf-sidecar COMMAND --bundle DIR [flags]
   detect   print the entities of FILE or standard input as JSON, with code-point offsets
   redact   print FILE or standard input with placeholders in place of personal data
 
-Flags: piicrf-sidecar COMMAND --help`
+Flags: piicrf-sidecar COMMAND --help
+Version: piicrf-sidecar --version`
 
 // usageError is a mistake in the command line.
 type usageError struct{ error }
@@ -47,6 +50,9 @@ func run(args []string) error {
 		return filter(command, args, printRedaction)
 	case "help", "-h", "-help", "--help":
 		_, err := fmt.Println(usage)
+		return err
+	case "version", "-version", "--version":
+		_, err := fmt.Println("piicrf-sidecar", service.Version)
 		return err
 	default:
 		return usageError{fmt.Errorf("unknown command %q\n%s", command, usage)}

@@ -52,8 +52,13 @@ type logLine struct{ Msg, Address, Error string }
 // start serves a bundle on a free loopback port.
 func start(t *testing.T, bundle string, environment ...string) *sidecar {
 	t.Helper()
+	return startCommand(t, "serve", bundle, environment...)
+}
+
+func startCommand(t *testing.T, name, bundle string, environment ...string) *sidecar {
+	t.Helper()
 	testbed.RequireRuntime(t)
-	s := &sidecar{Cmd: command(t, environment, "serve", "--bundle", bundle, "--listen", "127.0.0.1:0"), t: t}
+	s := &sidecar{Cmd: command(t, environment, name, "--bundle", bundle, "--listen", "127.0.0.1:0"), t: t}
 	// A file, since a pipe that is full would stop the sidecar.
 	log, err := os.CreateTemp(t.TempDir(), "log")
 	if err != nil {

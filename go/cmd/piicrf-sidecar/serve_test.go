@@ -159,6 +159,7 @@ func TestMistakesEndWithTheCause(t *testing.T) {
 		{"", "detect --bundle x one two", "too many arguments", 2},
 		{"", "detect --bundle x --threshold high", "-threshold", 2},
 		{"", "detect --bundle nowhere", "nowhere is not a bundle", 1},
+		{"", "detect --bundle hf:team/pii@v2", "`hf download team/pii --revision v2 --local-dir bundle`", 2},
 		{"", serve + " --read-timeout 0", "must be positive", 2},
 		{"", serve + " --queue -1", "must not be negative", 1},
 		{"", serve + " --policy nowhere", "cannot read the policy", 1},

@@ -20,9 +20,9 @@ type metrics struct {
 	textBytes                   prometheus.Counter
 }
 
-func newMetrics(q *queues, cache func() piicrf.CacheStats) *metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+func newMetrics(q *queues, l *loaded) *metrics {
+	registry, cache := prometheus.NewRegistry(), l.cacheStats
+	registry.MustRegister(l, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)

@@ -12,6 +12,7 @@ import (
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/rules"
 	"github.com/piicrf/piicrf/go/policy"
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 // Engine is what one request detects with.
@@ -45,6 +46,7 @@ type generation struct {
 	options, addressOptions []piicrf.Option
 	addressTypes            []string
 	cache                   *piicrf.Cache
+	info                    prometheus.Metric
 	users                   sync.WaitGroup
 }
 
@@ -108,6 +110,8 @@ func (s *Service) open(ctx context.Context) (*generation, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Hashed before the slow load of the model, during which the file might change.
+	policyHashes := map[string]string{chosen.Name(): hashPolicy(chosen.Name())}
 	detector, err := s.config.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -117,8 +121,15 @@ func (s *Service) open(ctx context.Context) (*generation, error) {
 	}
 	wider := (*rules.Policy)(chosen).WithAddresses()
 	next := &generation{detector: detector, options: under(chosen), addressOptions: under((*policy.Policy)(wider))}
-	if _, err = detector.Detect(ctx, "", next.options...); err == nil {
+	origin, err := detector.Origin(next.options...)
+	if err == nil {
+		_, err = detector.Detect(ctx, "", next.options...)
+	}
+	if err == nil {
 		next.addressTypes, err = wider.Types(detector.Types())
+	}
+	if err == nil {
+		next.info, err = newInfo(origin, policyHashes[origin.Policy]) // no hash if an option replaced the policy
 	}
 	if err != nil {
 		return nil, errors.Join(err, detector.Close())

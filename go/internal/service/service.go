@@ -77,7 +77,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{config: config, mux: http.NewServeMux(), queues: newQueues(config.Queue)}
-	s.metrics = newMetrics(s.queues, s.loaded.cacheStats)
+	s.metrics = newMetrics(s.queues, &s.loaded)
 	var err error
 	if s.loaded.current, err = s.open(ctx); err != nil {
 		return nil, err
