@@ -9,12 +9,14 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SIDECAR := build/piicrf-sidecar
 RUNTIME := build/libonnxruntime.$(if $(filter Darwin,$(shell uname)),dylib,so)
+RUNTIME_WHEEL := .venv/lib/python3*/site-packages/onnxruntime
+ARCHIVE = dist/piicrf-$(shell go env GOOS)-$(shell go env GOARCH).tar.gz
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 # The demo never replaces an earlier model, which may have taken most of an hour.
 DEMO := $(if $(wildcard build/checkpoint build/checkpoint.run/checkpoints build/bundle),build/demo,build)
 DEMO_TEXT := Hi, I am Maria Keller. Call me on 415-555-0132 or write to maria.keller@example.com about release 2.4.1.
 
-.PHONY: demo install train quantize small sidecar serve test lint golden bench go-tools
+.PHONY: demo install train quantize small sidecar serve dist test lint golden bench go-tools
 .NOTPARALLEL:
 
 demo: sidecar
@@ -40,6 +42,9 @@ sidecar: go-tools $(RUNTIME)
 
 serve: sidecar
 	$(SIDECAR) serve --bundle $(BUNDLE) $(ARGS)
+
+dist: sidecar
+	deploy/pack.sh $(SIDECAR) $(RUNTIME) $(RUNTIME_WHEEL) "$(BUNDLE)" $(ARCHIVE)
 
 test: sidecar
 	HF_HUB_OFFLINE=1 $(BIN)/pytest $(ARGS)
@@ -73,7 +78,7 @@ $(INSTALLED): pyproject.toml
 $(RUNTIME): $(INSTALLED)
 	mkdir -p build
 	rm -f $@
-	cp .venv/lib/python3*/site-packages/onnxruntime/capi/libonnxruntime.*.* $@
+	cp $(RUNTIME_WHEEL)/capi/libonnxruntime.*.* $@
 
 go-tools:
 	@command -v go >/dev/null || { echo "The sidecar needs Go. Install it from https://go.dev/dl/"; exit 1; }

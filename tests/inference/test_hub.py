@@ -27,7 +27,9 @@ class Hub(BaseHTTPRequestHandler):
     """The three routes that a download uses, and the headers by which the client tells errors apart."""
 
     def do_GET(self):
-        repository, route, revision, name = map(unquote, ROUTE.fullmatch(urlsplit(self.path).path).groups())
+        if not (known := ROUTE.fullmatch(urlsplit(self.path).path)):
+            return self.answer(404)
+        repository, route, revision, name = map(unquote, known.groups())
         revisions = self.server.repositories.get(repository)
         if self.server.down:
             return self.answer(503)
@@ -142,6 +144,17 @@ def test_a_hub_that_is_down_is_not_taken_for_a_wrong_name(run, hub):
     hub.down = True
     done = run("detect", "--bundle", "hf:team/pii")
     assert done.returncode == 1 and "503" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_download_that_the_sidecar_suggests_gives_it_a_folder(run, built_sidecar, tmp_path):
+    def redact(bundle):
+        command = [built_sidecar, "redact", "--bundle", bundle]
+        return subprocess.run(command, input=TEXT, capture_output=True, text=True, cwd=tmp_path)
+
+    arguments = re.search("`hf (.+)`", redact("hf:team/pii@refs/pr/2").stderr)[1].split()
+    done = run(*arguments, code="from huggingface_hub.cli.hf import main; main()", HF_HUB_DISABLE_UPDATE_CHECK="1")
+    assert done.returncode == 0, done.stderr
+    assert "[MAILBOX_1]" in redact("bundle").stdout
 
 
 def test_a_folder_with_such_a_name_is_still_a_folder(run, hub, bundle, tmp_path):
