@@ -164,10 +164,12 @@ func TestAFullQueueRefusesAndRecovers(t *testing.T) {
 	want(t, post(s, "/v1/detect", `{"text": ""}`), 200, "")
 }
 
-func TestLongTextsRunTogetherUpToAMegabyteAndOthersDoNotWaitForThem(t *testing.T) {
+func TestLongTextsRunTogetherUpToTwoMegabytesAndOthersDoNotWaitForThem(t *testing.T) {
 	gate, padding := newGate(), strings.Repeat(" ", 600<<10)
-	s := newServer(t, server.Config{QueueTimeout: 100 * time.Millisecond}, gate.hold)
-	long := gate.start(s, padding+"Ann")
+	s := newServer(t, server.Config{MaxBodyBytes: 4 << 20, QueueTimeout: 100 * time.Millisecond}, gate.hold)
+	long := gate.start(s, strings.Repeat(padding, 3)+"Ann") // however long it is, it counts as one megabyte
+	want(t, post(s, "/v1/detect", `{"text": "Ann`+padding+padding+`"}`), 200, "FIRSTNAME")
+	second := gate.start(s, padding+"Lee")
 	wantRetry(t, post(s, "/v1/detect", `{"text": "`+padding+`"}`), 503, "no turn")
 	want(t, post(s, "/v1/detect", `{"text": "Ann`+padding[:300<<10]+`"}`), 200, "FIRSTNAME")
 	want(t, post(s, "/anonymize", `{"text": "`+padding+`", "analyzer_results": []}`), 200, "items")
@@ -175,6 +177,7 @@ func TestLongTextsRunTogetherUpToAMegabyteAndOthersDoNotWaitForThem(t *testing.T
 	want(t, post(s, "/v1/detect", `{"text": "Ann`+padding[:20<<10]+`"}`), 200, "FIRSTNAME")
 	close(gate.opened)
 	want(t, <-long, 200, "FIRSTNAME_1")
+	want(t, <-second, 200, "SURNAME_1")
 }
 
 func TestWorkPastTheTimeLimitIsStopped(t *testing.T) {

@@ -39,7 +39,7 @@ func newQueues(queue int) *queues {
 		bySize: []*lane{
 			sized("short", shortBytes, queue, 32),
 			sized("medium", shareBytes, queue/4, 4),
-			sized("long", math.MaxInt, queue/32, 8),
+			sized("long", math.MaxInt, queue/32, 16),
 		},
 		withoutModel: sized("no_model", math.MaxInt, queue, 4),
 	}
@@ -61,7 +61,8 @@ func (l *lane) run(ctx context.Context, bodyBytes int, patience time.Duration, w
 	default:
 		return Refuse(http.StatusTooManyRequests, "the queue for %s requests is full; try again shortly", l.name)
 	}
-	held, err := l.gather(ctx, min(1+(bodyBytes-1)/shareBytes, cap(l.shares)), patience)
+	// No request takes more than half, so that one alone keeps nobody waiting.
+	held, err := l.gather(ctx, min(1+(bodyBytes-1)/shareBytes, cap(l.shares)/2), patience)
 	defer func() {
 		for range held {
 			<-l.shares
