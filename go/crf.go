@@ -84,6 +84,9 @@ func (c *CRF) Spans(path []int) ([]Span, error) {
 
 func isInside(tag int) bool { return tag != outside && tag%2 == 0 }
 
+// insideOf returns the I tag of a B or I tag's type.
+func insideOf(tag int) int { return tag + tag%2 }
+
 func legal(from, to int) bool { return !isInside(to) || from == to || from == to-1 }
 
 func legalInsideWord(from, to int) bool {

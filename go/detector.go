@@ -7,7 +7,10 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/piicrf/piicrf/go/internal/view"
 )
 
 // MaxTextLength is the longest text that a Detector takes, in code points.
@@ -35,6 +38,9 @@ type Entity struct {
 }
 
 // Model runs a bundle's network. Package onnx has the usual one.
+//
+// A model may also have a method Workers() int, which says how many windows it can run at once. Those workers are then
+// divided among the texts in progress. Without it, each text's windows run one after the other.
 type Model interface {
 	// Emissions returns a score for each tag, token after token, for one window of ids with its [CLS] and [SEP].
 	// It is called from many goroutines at once.
@@ -44,18 +50,24 @@ type Model interface {
 
 // Detector finds personal data. It is safe for use from any number of goroutines.
 type Detector struct {
-	bundle *Bundle
-	mu     sync.RWMutex // read-locked while the model is in use
-	model  Model        // nil once closed
+	bundle  *Bundle
+	mu      sync.RWMutex // read-locked while the model is in use
+	model   Model        // nil once closed
+	workers int
+	texts   atomic.Int32 // those that are using the model
 }
 
 // NewDetector runs the bundle's self-test on the model, and refuses one that goes wrong on this CPU.
 // The detector owns the model, which is closed if there is an error.
 func NewDetector(ctx context.Context, bundle *Bundle, model Model) (*Detector, error) {
-	if err := bundle.selfTest(ctx, model); err != nil {
+	d := &Detector{bundle: bundle, model: model, workers: 1}
+	if parallel, ok := model.(interface{ Workers() int }); ok {
+		d.workers = max(parallel.Workers(), 1)
+	}
+	if err := d.selfTest(ctx); err != nil {
 		return nil, errors.Join(err, model.Close())
 	}
-	return &Detector{bundle: bundle, model: model}, nil
+	return d, nil
 }
 
 // Types returns the labels that the model can give. A policy may add others.
@@ -77,27 +89,12 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 	if len(text) > MaxTextLength && utf8.RuneCountInString(text) > MaxTextLength {
 		return nil, ErrTooLong
 	}
-	scored, err := d.score(ctx, text)
+	readable := view.Readable(text)
+	mentions, err := d.mentions(ctx, readable.Text, selection.outsidePenalty)
 	if err != nil {
 		return nil, err
 	}
-	found, err := d.bundle.decode(ctx, scored, selection.outsidePenalty)
-	if err != nil {
-		return nil, err
-	}
-	return selection.apply(scored, found, d.Types()), nil
-}
-
-func (d *Detector) score(ctx context.Context, text string) (scored, error) {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	if d.model == nil {
-		return scored{}, ErrClosed
-	}
-	if err := ctx.Err(); err != nil {
-		return scored{}, err
-	}
-	return d.bundle.score(ctx, d.model, text)
+	return selection.apply(text, readable, mentions, d.Types()), nil
 }
 
 // Close waits for the calls that are using the model, and frees it. Closing again does nothing.
@@ -112,19 +109,21 @@ func (d *Detector) Close() error {
 	return model.Close()
 }
 
-func (b *Bundle) selfTest(ctx context.Context, model Model) error {
-	tolerance := *b.manifest.SelfTest.Tolerance
-	for at, recorded := range b.manifest.SelfTest.Cases {
-		scored, err := b.score(ctx, model, recorded.Text)
+func (d *Detector) selfTest(ctx context.Context) error {
+	test := d.bundle.manifest.SelfTest
+	tolerance := *test.Tolerance
+	for at, recorded := range test.Cases {
+		tokens := d.bundle.tokenize(view.Readable(recorded.Text).Text)
+		emissions, err := d.emitter(ctx, tokens)(nil, len(tokens))
 		if err != nil {
 			return fmt.Errorf("self-test %d: %w", at+1, err)
 		}
 		want := slices.Concat(recorded.Emissions...)
-		if len(recorded.Emissions) != len(scored.tokens) || len(want) != len(scored.emissions) ||
+		if len(recorded.Emissions) != len(tokens) || len(want) != len(emissions) ||
 			!slices.ContainsFunc(want, func(score float32) bool { return score != 0 }) {
 			return fmt.Errorf("self-test %d does not fit the bundle's tokenizer and tags; quantize it again", at+1)
 		}
-		if off := relativeError(scored.emissions, want); !(off <= tolerance) {
+		if off := relativeError(emissions, want); !(off <= tolerance) {
 			return fmt.Errorf("the model fails self-test %d on this CPU: its emissions are off by %.0f%%, and %.0f%% "+
 				"is allowed; run `piicrf quantize` on a machine like this one", at+1, 100*off, 100*tolerance)
 		}

@@ -187,7 +187,7 @@ func TestSelectionAndRedactionGolden(t *testing.T) {
 		for _, e := range inBytes(want.Text, want.Found) {
 			found = append(found, rules.Span{Start: e.Start, End: e.End, Label: e.Label, Confidence: e.Confidence})
 		}
-		selected := s.apply(scored{text: want.Text, view: view.View{Text: want.Text}}, found, nil)
+		selected := s.apply(want.Text, view.View{Text: want.Text}, found, nil)
 		if expected := inBytes(want.Text, want.Selected); !sameEntities(selected, expected) {
 			t.Fatalf("in %q\n got %v\nwant %v", want.Text, selected, expected)
 		}
@@ -238,14 +238,15 @@ func TestBundleGolden(t *testing.T) {
 		if want.Personal == nil { // the first release wrote this file, and its entities lack the rules'
 			continue
 		}
-		detector, scored := &Detector{bundle: bundle}, scored{want.Text, readable, tokens, want.Emissions}
+		detector := &Detector{bundle: bundle}
+		recorded := func([]float32, int) ([]float32, error) { return want.Emissions, nil }
 		check := func(name string, option Option, expected []Entity) {
 			s, err := detector.newSelection([]Option{option})
 			if err != nil {
 				t.Fatal(err)
 			}
-			found, err := bundle.decode(context.Background(), scored, s.outsidePenalty)
-			if got := s.apply(scored, found, detector.Types()); err != nil || !sameEntities(got, inBytes(want.Text, expected)) {
+			found, err := bundle.decode(context.Background(), readable.Text, tokens, recorded, s.outsidePenalty)
+			if got := s.apply(want.Text, readable, found, detector.Types()); err != nil || !sameEntities(got, inBytes(want.Text, expected)) {
 				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", name, want.Text, got, err, expected)
 			}
 		}

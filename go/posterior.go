@@ -19,10 +19,29 @@ func (c *CRF) Confidences(emissions []float32, continues []bool, spans []Span, t
 	if !(temperature >= minTemperature && temperature <= maxTemperature) {
 		return nil, fmt.Errorf("the temperature must be from %v to %v", minTemperature, maxTemperature)
 	}
-	return newPosterior(c, temperature).confidences(context.Background(), l, spans)
+	if len(spans) == 0 {
+		return nil, nil
+	}
+	openers, previousStop := make([]int, len(spans)), 0
+	for at, span := range spans {
+		openers[at] = slices.Index(c.tags, "B-"+span.Label)
+		if openers[at] < 0 || span.First < previousStop || span.Stop <= span.First || span.Stop > l.length {
+			return nil, fmt.Errorf("span %d has an unknown label, is out of order or lies outside the tokens", at)
+		}
+		previousStop = span.Stop
+	}
+	ctx, p, alpha := context.Background(), newPosterior(c, temperature), newSweep(c.start, temperature)
+	logs, meeting := p.interiors(l, spans, openers), spans[len(spans)-1].First
+	if err := p.addLeadIns(ctx, l, spans, openers, logs, alpha, meeting); err != nil {
+		return nil, err
+	}
+	return logs, p.finish(ctx, l, spans, openers, logs, alpha, meeting)
 }
 
 // posterior is a CRF prepared for forward-backward at one temperature.
+//
+// It keeps one row of forward and of backward scores, and adds what each span needs to its entry in logs as it passes.
+// openers holds each span's first tag: its B tag, or either if it began in an earlier piece.
 type posterior struct {
 	crf               *CRF
 	temperature       float64
@@ -48,84 +67,62 @@ func newPosterior(c *CRF, temperature float64) *posterior {
 
 func (p *posterior) tempered(score float32) float64 { return float64(score) / p.temperature }
 
-// confidences keeps one row of forward and of backward scores, and notes what each span needs as it passes.
-// The forward sweep ends at the last span and the backward one at the first, so a lone span costs one pass.
-func (p *posterior) confidences(ctx context.Context, l lattice, spans []Span) ([]float64, error) {
-	if len(spans) == 0 {
-		return nil, nil
-	}
-	logs, begins, err := p.interiors(l, spans)
-	if err != nil {
-		return nil, err
-	}
-	alpha, err := p.addLeadIns(ctx, l, spans, begins, logs)
-	if err != nil {
-		return nil, err
-	}
-	total, err := p.addLeadOuts(ctx, l, spans, begins, logs, alpha)
-	if err != nil {
-		return nil, err
-	}
-	for at, log := range logs {
-		logs[at] = math.Exp(min(0, log-total))
-	}
-	return logs, nil
-}
-
-// interiors returns each span's score after its first token, and its B tag.
-func (p *posterior) interiors(l lattice, spans []Span) (logs []float64, begins []int, err error) {
-	logs, begins = make([]float64, len(spans)), make([]int, len(spans))
-	previousStop := 0
+// interiors returns each span's score after its first token.
+func (p *posterior) interiors(l lattice, spans []Span, openers []int) []float64 {
+	logs := make([]float64, len(spans))
 	for at, span := range spans {
-		begins[at] = slices.Index(p.crf.tags, "B-"+span.Label)
-		if begins[at] < 0 || span.First < previousStop || span.Stop <= span.First || span.Stop > l.length {
-			return nil, nil, fmt.Errorf("span %d has an unknown label, is out of order or lies outside the tokens", at)
-		}
-		tag, inside := begins[at], begins[at]+1
+		tag, inside := openers[at], insideOf(openers[at])
 		for position := span.First + 1; position < span.Stop; position++ {
 			logs[at] += p.tempered(scoreFrom(p.crf.between[inside], tag)) + p.tempered(l.row(position)[inside])
 			tag = inside
 		}
-		previousStop = span.Stop
 	}
-	return logs, begins, nil
+	return logs
 }
 
-// addLeadIns adds the score of all paths up to each span's B tag, and returns the sweep at the last span's.
-func (p *posterior) addLeadIns(ctx context.Context, l lattice, spans []Span, begins []int, logs []float64) (*sweep, error) {
-	alpha := newSweep(p.crf.start, p.temperature)
-	for position, next := 0, 0; next < len(spans); position++ {
+// addLeadIns adds the score of all paths up to each span's first tag. It takes alpha as far as meeting, which no span
+// may start after.
+func (p *posterior) addLeadIns(
+	ctx context.Context, l lattice, spans []Span, openers []int, logs []float64, alpha *sweep, meeting int,
+) error {
+	for position, next := 0, 0; position <= meeting; position++ {
 		if position%blockLength == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 		if position > 0 {
 			alpha.step(p.forward.at(l, position))
 		}
 		alpha.emit(l.row(position))
-		if spans[next].First == position {
-			logs[next] += alpha.score(begins[next])
+		if next < len(spans) && spans[next].First == position {
+			logs[next] += alpha.score(openers[next])
 			next++
 		}
 	}
-	return alpha, nil
+	return nil
 }
 
-// addLeadOuts adds the score of all paths onward from each span's last tag that do not prolong the span.
-// It returns the score of all whole paths, which it takes where it meets alpha.
-func (p *posterior) addLeadOuts(
-	ctx context.Context, l lattice, spans []Span, begins []int, logs []float64, alpha *sweep,
-) (total float64, err error) {
-	beta := newSweep(p.crf.end, p.temperature)
-	lastTag := func(at int) int { return begins[at] + min(spans[at].Stop-spans[at].First-1, 1) }
-	next := len(spans) - 1
-	meeting := spans[next].First
+// finish adds the score of all paths onward from each span's last tag that do not prolong the span, and turns logs
+// into probabilities. It takes the score of all whole paths where it meets alpha.
+func (p *posterior) finish(
+	ctx context.Context, l lattice, spans []Span, openers []int, logs []float64, alpha *sweep, meeting int,
+) error {
+	if len(spans) == 0 {
+		return nil
+	}
+	lastTag := func(at int) int {
+		if spans[at].Stop-spans[at].First == 1 {
+			return openers[at]
+		}
+		return insideOf(openers[at])
+	}
+	beta, next, total := newSweep(p.crf.end, p.temperature), len(spans)-1, 0.0
 	if spans[next].Stop == l.length {
 		logs[next] += beta.score(lastTag(next))
 		next--
 	}
 	for position := l.length - 1; next >= 0 || position >= meeting; position-- {
 		if position%blockLength == 0 && ctx.Err() != nil {
-			return 0, ctx.Err()
+			return ctx.Err()
 		}
 		if position == meeting {
 			total = alpha.meet(beta)
@@ -133,10 +130,13 @@ func (p *posterior) addLeadOuts(
 		back := p.backward.at(l, position)
 		beta.emit(l.row(position))
 		if next >= 0 && spans[next].Stop == position {
-			logs[next] += beta.sumOver(back.links[lastTag(next)], begins[next]+1)
+			logs[next] += beta.sumOver(back.links[lastTag(next)], insideOf(openers[next]))
 			next--
 		}
 		beta.step(back)
 	}
-	return total, nil
+	for at := range spans {
+		logs[at] = math.Exp(min(0, logs[at]-total))
+	}
+	return nil
 }

@@ -1,10 +1,10 @@
 package piicrf
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/piicrf/piicrf/go/internal/rules"
+	"github.com/piicrf/piicrf/go/internal/view"
 )
 
 // selection says which spans a caller gets, and where else their values are masked.
@@ -19,30 +19,25 @@ type selection struct {
 }
 
 // apply takes the model's spans in the text's readable view, and returns entities in the text itself.
-func (s *selection) apply(scored scored, mentions []rules.Span, modelTypes []string) []Entity {
+func (s *selection) apply(text string, readable view.View, mentions []rules.Span, modelTypes []string) []Entity {
 	choice := rules.Selection{Policy: s.policy, Threshold: *s.threshold, Types: s.types, Allowed: s.allowed, Repeats: s.repeats}
-	var entities []Entity
-	for _, span := range choice.Select(scored.text, scored.view, mentions, modelTypes) {
+	spans := choice.Select(text, readable, mentions, modelTypes)
+	entities := slices.Grow([]Entity(nil), len(spans))
+	for _, span := range spans {
 		source := "model"
 		if span.ByRule {
 			source = "rule"
 		}
-		entities = append(entities, Entity{scored.text[span.Start:span.End], span.Label, span.Start, span.End, span.Confidence, source})
+		entities = append(entities, Entity{text[span.Start:span.End], span.Label, span.Start, span.End, span.Confidence, source})
 	}
 	return entities
 }
 
-// merge sorts entities and makes overlapping ones into one, under the label of the earliest, longest, first given.
+// merge sorts entities and makes overlapping ones into one.
 func merge(text string, entities []Entity) []Entity {
-	slices.SortStableFunc(entities, func(a, b Entity) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
-	var merged []Entity
-	for _, entity := range entities {
-		if len(merged) == 0 || entity.Start >= merged[len(merged)-1].End {
-			merged = append(merged, entity)
-		}
-		last := &merged[len(merged)-1]
-		last.End = max(last.End, entity.End)
-		last.Text = text[last.Start:last.End]
+	merged := rules.Merge(entities, func(e *Entity) (int, *int) { return e.Start, &e.End })
+	for at, entity := range merged {
+		merged[at].Text = text[entity.Start:entity.End]
 	}
 	return merged
 }

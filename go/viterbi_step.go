@@ -16,7 +16,7 @@ type steps struct {
 func newSteps(moves [][]float32) *steps {
 	s := &steps{moves, make([]float32, len(moves)), make([][]float32, len(moves))}
 	for leader := range moves {
-		s.prolong[leader] = moves[leader][leader+leader%2]
+		s.prolong[leader] = moves[leader][insideOf(leader)]
 		s.gains[leader] = make([]float32, len(moves))
 		for rival := range moves {
 			gain := moves[rival][outside] - moves[leader][outside]

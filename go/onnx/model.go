@@ -50,6 +50,9 @@ func newModel(bundle *piicrf.Bundle, file modelFile, config Config, cpus int) (*
 	return m, nil
 }
 
+// Workers lets the detector run that many of a text's windows at once.
+func (m *model) Workers() int { return cap(m.workers) }
+
 func (m *model) Emissions(ctx context.Context, ids []int64) ([]float32, error) {
 	m.windows.Add(1)
 	defer func() {

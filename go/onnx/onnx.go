@@ -18,7 +18,7 @@ type Config struct {
 	// LibraryPath is the ONNX Runtime shared library, 1.24 or newer. The default is $ONNXRUNTIME_SHARED_LIBRARY_PATH,
 	// or else libonnxruntime beside the executable. It is ignored if the process has already loaded the runtime.
 	LibraryPath string
-	// Workers is how many windows run at once. The default is the number of CPUs, up to 4.
+	// Workers is how many windows run at once, of one long text or of several. The default is the number of CPUs, up to 4.
 	Workers int
 	// Threads is how many threads share the work of each window. By default it goes by the load: a window that runs
 	// alone takes a thread for each worker, up to the CPUs and up to 4, and any other takes one. That needs a second

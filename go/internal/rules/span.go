@@ -27,17 +27,31 @@ func (s Span) at(start, end int) Span {
 
 func (s Span) in(text string) string { return text[s.Start:s.End] }
 
-// merge sorts spans and makes overlapping ones into one, under the label of the earliest, longest, first given.
-func merge(spans []Span) (merged []Span) {
-	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
-	for _, span := range spans {
-		if last := len(merged) - 1; last >= 0 && span.Start < merged[last].End {
-			merged[last].End = max(merged[last].End, span.End)
+// Merge sorts findings and makes overlapping ones into one, under the label of the earliest, longest, first given.
+// It overwrites found. place gives a finding's start, and where its end is kept.
+func Merge[T any](found []T, place func(*T) (start int, end *int)) []T {
+	var pair [2]T // pointers to the comparison's own arguments would move each of them to the heap
+	slices.SortStableFunc(found, func(a, b T) int {
+		pair[0], pair[1] = a, b
+		aStart, aEnd := place(&pair[0])
+		bStart, bEnd := place(&pair[1])
+		return cmp.Or(aStart-bStart, *bEnd-*aEnd)
+	})
+	kept, reach := 0, new(int)
+	for at := range found {
+		if start, end := place(&found[at]); kept > 0 && start < *reach {
+			*reach = max(*reach, *end)
 		} else {
-			merged = append(merged, span)
+			found[kept] = found[at]
+			_, reach = place(&found[kept])
+			kept++
 		}
 	}
-	return merged
+	return found[:kept]
+}
+
+func merge(spans []Span) []Span {
+	return Merge(spans, func(s *Span) (int, *int) { return s.Start, &s.End })
 }
 
 // ranges are sorted by Start. Each one's End is the furthest end so far.
