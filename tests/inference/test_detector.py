@@ -10,6 +10,7 @@ import pytest
 
 from piicrf import Detector, Entity, PiicrfError, restore
 from piicrf.crf.decoding import Transitions
+from piicrf.crf.pieces import Pieces
 from piicrf.inference.redaction import redact
 from piicrf.inference.selection import Selection, select
 from piicrf.inference.tagger import open_tagger
@@ -74,6 +75,13 @@ def test_a_word_of_150_characters_is_read_and_masked_whole(numbers):
     key = "8" * 100 + "x" + "7" * 49
     assert numbers.tokenizer.token_to_id("[UNK]") not in tokenize(numbers.tokenizer, key).ids
     assert found(numbers, f"key {key} end") == [key]
+
+
+def test_a_text_of_several_pieces_loses_nothing(numbers):
+    text, selection = "7-1\\n2 a b c d e f g h " * 1700, Selection(repeats=False)
+    scored, entities = numbers.score(text), numbers.detect(text, selection)
+    assert len(scored.tokens.ids) > Pieces.length and entities == numbers.entities(scored, selection)
+    assert [entity.text for entity in entities] == ["7-1", "2"] * 1700
 
 
 def test_a_literal_special_token_is_text(tagger):

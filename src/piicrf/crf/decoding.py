@@ -107,6 +107,7 @@ class Posterior:
         def tempered(scores: Scores) -> _Doubles:
             return scores.astype(np.float64) / temperature
 
+        self._temperature = temperature
         self._emissions = scores = tempered(_checked_emissions(transitions, emissions))  # (length, tags)
         scores[:1] += tempered(transitions.start)
         scores[-1:] += tempered(transitions.end)
@@ -119,16 +120,29 @@ class Posterior:
 
     def span_probability(self, first: int, stop: int, begin_tag: int) -> float:
         """The probability that tokens [first, stop) are exactly one span that opens with `begin_tag`."""
-        inside_tag = begin_tag + 1
-        score, tag = self._alpha[first, begin_tag], begin_tag
+        score, tag = self._up_to(first, stop, begin_tag)
+        if stop < len(self._emissions):
+            leaving = self._steps[stop][tag] + self._emissions[stop] + self._beta[stop]
+            leaving[tag + tag % 2] = -np.inf
+            score += np.logaddexp.reduce(leaving)
+        return float(np.exp(min(0.0, score - self._log_total)))
+
+    def log_share(self, first: int, stop: int, begin_tag: int) -> float:
+        """Of all the paths that reach the span's last tag, the log of the share that came along the span."""
+        score, tag = self._up_to(first, stop, begin_tag)
+        return min(0.0, score - float(self._alpha[stop - 1, tag]))
+
+    def forward_scores(self, position: int) -> Scores:
+        """Start scores that stand for all the paths up to this position, its emissions included."""
+        return ((self._alpha[position] - self._alpha[position].max()) * self._temperature).astype(np.float32)
+
+    def _up_to(self, first: int, stop: int, tag: int) -> tuple[float, int]:
+        """The score of all the paths that end with the span, and its last tag."""
+        score, inside_tag = self._alpha[first, tag], tag + tag % 2
         for position in range(first + 1, stop):
             score += self._steps[position][tag, inside_tag] + self._emissions[position, inside_tag]
             tag = inside_tag
-        if stop < len(self._emissions):
-            leaving = self._steps[stop][tag] + self._emissions[stop] + self._beta[stop]
-            leaving[inside_tag] = -np.inf
-            score += np.logaddexp.reduce(leaving)
-        return float(np.exp(min(0.0, score - self._log_total)))
+        return float(score), tag
 
 
 def _log_sums(scores: _Doubles, steps: Sequence[_Doubles]) -> tuple[_Doubles, _Doubles]:

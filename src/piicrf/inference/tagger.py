@@ -2,14 +2,16 @@
 
 import os
 import unicodedata
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from piicrf.crf.decoding import Posterior, Scores, Transitions, viterbi
+from piicrf.crf.decoding import Scores, Transitions
+from piicrf.crf.pieces import Pieces
 from piicrf.errors import PiicrfError
 from piicrf.inference.bundle import Bundle, SelfTest, Tuning, read_bundle
 from piicrf.inference.policy import known_types
@@ -19,8 +21,16 @@ from piicrf.inference.selection import Selection, Selector, in_original
 from piicrf.inference.structure import Cells
 from piicrf.inference.view import View, readable, spaced
 from piicrf.spans import Entity
-from piicrf.tags import token_spans, types_of
-from piicrf.tokens import LINE_BREAK_TOKEN, MAX_TEXT_LENGTH, SpecialTokens, Tokens, Windowing, load_tokenizer, tokenize
+from piicrf.tags import types_of
+from piicrf.tokens import (
+    LINE_BREAK_TOKEN,
+    SpecialTokens,
+    Tokens,
+    Windowing,
+    check_length,
+    load_tokenizer,
+    tokenize_in_parts,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,31 @@ class Scored:
     view: View
     tokens: Tokens  # of the view
     emissions: Scores  # (tokens, tags)
+
+
+class _Packed:
+    """Tokens in a tenth of the memory that lists of tuples take."""
+
+    def __init__(self, parts: Iterable[Tokens]) -> None:
+        self.ids, self.starts, self.ends = array("i"), array("i"), array("i")
+        self.continues: list[bool] = []
+        for part in parts:
+            self.ids.extend(part.ids)
+            self.starts.extend(start for start, _ in part.offsets)
+            self.ends.extend(end for _, end in part.offsets)
+            self.continues += part.continues
+
+    def place(self, text: str, first: int, stop: int) -> tuple[int, int]:
+        """The code points of tokens [first, stop): with their trailing accents, without whitespace at the ends."""
+        start, end = self.starts[first], self.ends[stop - 1]
+        limit = self.starts[stop] if stop < len(self.starts) else len(text)
+        while end < limit and unicodedata.category(text[end]) == "Mn":
+            end += 1
+        while start < end and text[start].isspace():
+            start += 1
+        while start < end and text[end - 1].isspace():
+            end -= 1
+        return start, end
 
 
 @dataclass(frozen=True)
@@ -52,52 +87,54 @@ class Tagger:
     def tags(self) -> tuple[str, ...]:
         return self.transitions.tags
 
+    def detect(self, text: str, selection: Selection) -> list[Entity]:
+        """The same as `entities(score(text), selection)`, without ever holding all of a long text's emissions."""
+        check_length(text)
+        view, (penalty, threshold) = readable(text), self._setting(selection)
+        tokens = _Packed(self._tokenize(view.text))
+        mentions = self._mentions(view.text, tokens, self._kept_emissions(tokens.ids), penalty)
+        return Selector(text, view, selection, types_of(self.tags)).entities(mentions, threshold)
+
     def score(self, text: str) -> Scored:
-        if len(text) > MAX_TEXT_LENGTH:
-            raise PiicrfError(f"a text has {len(text):,} characters and the limit is {MAX_TEXT_LENGTH:,}; split it")
+        check_length(text)
         view = readable(text)
-        tokens = self._tokenize(view.text)
+        tokens = Tokens.joined(self._tokenize(view.text))
         return Scored(text, view, tokens, self.emissions(tokens.ids))
 
     def emissions(self, token_ids: list[int]) -> Scores:
-        merged = np.empty((len(token_ids), len(self.tags)), np.float32)
+        return np.concatenate([np.zeros((0, len(self.tags))), *self._kept_emissions(token_ids)], dtype=np.float32)
+
+    def _kept_emissions(self, token_ids: Sequence[int]) -> Iterator[Scores]:
         for window in self.windowing.windows(len(token_ids)):
             ids = [self.special_tokens.cls, *token_ids[window.start : window.end], self.special_tokens.sep]
             emissions = self.model(ids)
             if emissions.shape != (len(ids), len(self.tags)):
                 raise PiicrfError(f"the model's output does not fit its {len(self.tags)} tags; quantize it again")
             shift = 1 - window.start
-            merged[window.keep_start : window.keep_end] = emissions[window.keep_start + shift : window.keep_end + shift]
-        return merged
+            yield emissions[window.keep_start + shift : window.keep_end + shift]
 
-    def _tokenize(self, text: str) -> Tokens:
+    def _tokenize(self, text: str) -> Iterator[Tokens]:
         # A model that sees line breaks has also learned from Japanese and Korean as they are written.
         normalizer = self.tokenizer.normalizer
         older = not normalizer or LINE_BREAK_TOKEN not in normalizer.normalize_str("a\nb")
         view = spaced(text, kana_and_hangul=older)
-        tokens = tokenize(self.tokenizer, view.text)
-        return replace(tokens, offsets=[view.original(*place) for place in tokens.offsets]) if view.layers else tokens
+        for part in tokenize_in_parts(self.tokenizer, view.text):
+            yield replace(part, offsets=[view.original(*place) for place in part.offsets]) if view.layers else part
 
     def mentions(self, scored: Scored, outside_penalty: float = 0.0) -> list[Mention]:
         """Every span on the best path, placed in the view and cut at lines and cells.
 
         The penalty moves the path, and leaves the confidences as they are.
         """
-        penalised = scored.emissions.copy()
-        penalised[:, 0] -= np.float32(outside_penalty)
-        path, _ = viterbi(self._text_crf, penalised, scored.tokens.continues)
-        spans = token_spans(path, self.tags)
-        if not spans:
-            return []
-        posterior = Posterior(self._text_crf, scored.emissions, scored.tokens.continues, self.tuning.temperature)
-        text, threshold = scored.view.text, self.tuning.public_threshold
-        cells, mentions = Cells(text), []
-        for first, stop, label in spans:
-            start, end = character_range(scored, first, stop)
+        return self._mentions(scored.view.text, _Packed([scored.tokens]), [scored.emissions], outside_penalty)
+
+    def _mentions(self, text: str, tokens: _Packed, emissions: Iterable[Scores], penalty: float) -> list[Mention]:
+        cells, mentions, threshold = Cells(text), [], self.tuning.public_threshold
+        found = Pieces().decode(self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature)
+        for first, stop, label, confidence, mean in found:
+            start, end = tokens.place(text, first, stop)
             if start < end:
-                confidence = posterior.span_probability(first, stop, path[first])
                 # Adding one number to all of a token's emissions changes no path, so their mean is free to carry this.
-                mean = float(scored.emissions[first:stop].mean(dtype=np.float64))
                 publicness = None if threshold is None else mean - threshold
                 mentions += [
                     Mention(*piece, label, text[slice(*piece)], confidence, publicness=publicness)
@@ -113,9 +150,13 @@ class Tagger:
         return Selector(scored.text, scored.view, selection, types_of(self.tags))
 
     def entities(self, scored: Scored, selection: Selection) -> list[Entity]:
+        penalty, threshold = self._setting(selection)
+        return self.selector(scored, selection).entities(self.mentions(scored, penalty), threshold)
+
+    def _setting(self, selection: Selection) -> tuple[float, float]:
+        """The penalty on O, and the threshold."""
         point = self.tuning.operating_points[selection.operating_point]
-        threshold = point.threshold if selection.threshold is None else selection.threshold
-        return self.selector(scored, selection).entities(self.mentions(scored, point.outside_penalty), threshold)
+        return point.outside_penalty, point.threshold if selection.threshold is None else selection.threshold
 
     def check(self, selection: Selection) -> None:
         """Refuse a selection that would quietly mask less than its author meant."""
@@ -128,20 +169,6 @@ class Tagger:
         known = known_types(selection.policy, types_of(self.tags))
         if selection.types is not None and not (selection.types and set(selection.types) <= set(known)):
             raise PiicrfError(f"types must name one or more of this model's types: {', '.join(known)}")
-
-
-def character_range(scored: Scored, first: int, stop: int) -> tuple[int, int]:
-    """The code points of tokens [first, stop): with their trailing accents, without whitespace at the ends."""
-    text, offsets = scored.view.text, scored.tokens.offsets
-    start, end = offsets[first][0], offsets[stop - 1][1]
-    limit = offsets[stop][0] if stop < len(offsets) else len(text)
-    while end < limit and unicodedata.category(text[end]) == "Mn":
-        end += 1
-    while start < end and text[start].isspace():
-        start += 1
-    while start < end and text[end - 1].isspace():
-        end -= 1
-    return start, end
 
 
 def open_tagger(folder: str | os.PathLike[str]) -> Tagger:

@@ -2,10 +2,11 @@
 
 import html
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import itemgetter
+from typing import NamedTuple
 
 from piicrf.inference.json_syntax import documents
 
@@ -55,31 +56,41 @@ _SCRIPT_CHANGES = [
 ]
 
 
+class _Layer(NamedTuple):
+    """Where each edit of a round lies after it, and before. Tuples would take ten times the memory of arrays."""
+
+    new_starts: "array[int]"
+    new_ends: "array[int]"
+    old_starts: "array[int]"
+    old_ends: "array[int]"
+
+
 @dataclass(frozen=True)
 class View:
-    """A text after rounds of edits. A layer holds each edit's start and end after it, and then before it."""
+    """A text after rounds of edits."""
 
     text: str
-    layers: tuple[list[tuple[int, int, int, int]], ...] = ()
+    layers: tuple[_Layer, ...] = ()
 
     def edited(self, edits: Iterable[Edit]) -> "View":
         """`edits` are sorted and disjoint."""
-        parts, layer, position, shift = [], [], 0, 0
+        parts, places, position, shift = [], array("i"), 0, 0
         for start, end, replacement in edits:
             parts += [self.text[position:start], replacement]
-            layer.append((start + shift, start + shift + len(replacement), start, end))
+            places.extend((start + shift, start + shift + len(replacement), start, end))
             position, shift = end, shift + len(replacement) - (end - start)
-        return View("".join(parts) + self.text[position:], (*self.layers, layer)) if layer else self
+        if not places:
+            return self
+        layer = _Layer(*(places[column::4] for column in range(4)))
+        return View("".join(parts) + self.text[position:], (*self.layers, layer))
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """Where a stretch of the view lies in the original text. It never splits an escape."""
-        for layer in reversed(self.layers):
-            if index := bisect_right(layer, start, key=itemgetter(0)):
-                _, new_end, old_start, old_end = layer[index - 1]
-                start = old_start if start < new_end else old_end + start - new_end
-            if index := bisect_left(layer, end, key=itemgetter(0)):
-                _, new_end, _, old_end = layer[index - 1]
-                end = old_end + max(end - new_end, 0)
+        for new_starts, new_ends, old_starts, old_ends in reversed(self.layers):
+            if (at := bisect_right(new_starts, start) - 1) >= 0:
+                start = old_starts[at] if start < new_ends[at] else old_ends[at] + start - new_ends[at]
+            if (at := bisect_left(new_starts, end) - 1) >= 0:
+                end = old_ends[at] + max(end - new_ends[at], 0)
         return start, end
 
 
