@@ -1,0 +1,23 @@
+package server_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/testbed"
+	"github.com/piicrf/piicrf/go/policy"
+	"github.com/piicrf/piicrf/go/server"
+)
+
+func TestInfoNamesThePolicyThatAnOptionPutsInPlaceOfTheFile(t *testing.T) {
+	dir := t.TempDir()
+	testbed.Write(t, dir, "policy.toml", []byte(`base = "broad"`))
+	personal, err := policy.Builtin(policy.Personal)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := server.Config{Options: []piicrf.Option{piicrf.WithPolicy(personal)}}
+	s := newServerWith(t, config, server.Features{Policy: filepath.Join(dir, "policy.toml")}, nil)
+	want(t, get(s, "/metrics"), 200, `policy="personal",policy_sha256=""`)
+}
