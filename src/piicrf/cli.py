@@ -11,7 +11,7 @@ from importlib import import_module
 
 from piicrf.errors import PiicrfError, is_full_disk
 
-_COMMANDS = ("generate", "check", "train", "quantize", "evaluate", "detect", "redact", "normalize")
+_COMMANDS = ("generate", "label", "check", "train", "quantize", "evaluate", "detect", "redact", "normalize")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -136,3 +136,19 @@ def test_each_file_of_a_folder_needs_labels(tmp_path):
     (tmp_path / "b.jsonl").write_text(lines({"text": TEXT}))
     with pytest.raises(PiicrfError, match=r"labels in \S*b.jsonl, so"):
         check([Source(str(tmp_path))])
+
+
+@pytest.mark.parametrize(
+    ("labels", "label"), [(["CITY", "UNSURE"], "CITY|O"), (["UNSURE"], "*"), (["FIRSTNAME", "SURNAME"], NAME)]
+)
+def test_a_span_that_a_reviewer_left_unsure_stays_partial(source, labels, label):
+    value = {"start": 11, "end": 21, "labels": labels}
+    task = {"data": {"text": TEXT}, "annotations": [{"result": [{"value": value}]}]}
+    flat = {"text": TEXT, "annotation_id": 1, "label": [value]}
+    assert values(source(lines(task, flat))) == [[("Hedda Voss", label)]] * 2
+
+
+def test_label_studio_writes_both_halves_of_a_windows_line_end_alike(source):
+    value = {"start": 0, "end": 11, "text": r"Hedda\n\nVoss", "labels": ["SURNAME"]}
+    task = {"data": {"text": "Hedda\r\nVoss"}, "annotations": [{"result": [{"value": value}]}]}
+    assert values(source(lines(task))) == [[("Hedda\r\nVoss", "SURNAME")]]

@@ -52,16 +52,27 @@ def _text(data: dict[str, Any]) -> str:
 
 def _results(task: dict[str, Any], draft: Draft) -> list[Any]:
     for name in ("annotations", "completions", "predictions"):
-        versions = [fields_of(version, f"each of {name}") for version in list_of(task.get(name), name)]
+        # An export lists a task's predictions by their ids alone.
+        listed = [version for version in list_of(task.get(name), name) if type(version) is not int]
+        versions = [fields_of(version, f"each of {name}") for version in listed]
         versions = [version for version in versions if not version.get("was_cancelled")]
         versions = [version for version in versions if version.get("ground_truth")] or versions
         if versions:
             if len(versions) > 1:
                 draft.notes.append(f"with several {name}, of which the last is used")
+            if name == "predictions":
+                _note_prediction(task, draft)
             return list_of(versions[-1].get("result"), "result")
     draft.annotated = False
     draft.notes.append("with no annotation or prediction, read with every type unmarked")
     return []
+
+
+def _note_prediction(task: dict[str, Any], draft: Draft) -> None:
+    """`piicrf label` lists the types that its models may have missed. A reviewer's annotation is complete."""
+    draft.notes.append("with a model's predictions that no person has reviewed, read as the labels")
+    if isinstance(meta := task.get("meta"), dict):
+        draft.unmarked = tuple(map(str, list_of(meta.get("unmarked"), "meta.unmarked")))
 
 
 def _clusters(relations: list[dict[str, Any]], mentions: dict[str, Mention], draft: Draft) -> list[list[Mention]]:

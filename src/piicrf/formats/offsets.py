@@ -88,8 +88,9 @@ def _problem(text: str, start: int, end: int, value: str | None) -> str | None:
         return f"span {start}-{end} is out of range: the text has {len(text)} characters"
     if value is not None:
         found = text[start:end].casefold()
-        # Label Studio writes a line break in a value as backslash and n.
-        if value.strip().casefold() not in (found.strip(), found.replace("\n", "\\n").strip()):
+        # Label Studio writes a line feed or a carriage return in a value as backslash and n.
+        escaped = found.replace("\n", "\\n")
+        if value.strip().casefold() not in map(str.strip, (found, escaped, escaped.replace("\r", "\\n"))):
             return f"span {start}-{end} does not match its value; count characters from 0, with the end exclusive"
     return None
 

@@ -7,10 +7,12 @@ from typing import Any
 from piicrf.formats.annotation_tools import is_rejected, is_reviewed
 from piicrf.formats.offsets import Claim, locate, offset_of, to_code_points, value_of
 from piicrf.formats.rows import BadRow, Draft, Mark, fields_of, first_of, list_of, text_of
-from piicrf.spans import LABEL_SEPARATOR, Mention
+from piicrf.spans import ANY_LABEL, LABEL_SEPARATOR, OUTSIDE, Mention
 
 TEXT_FIELDS = ("text", "source_text", "full_text", "unmasked_text", "generated_text")
 SPAN_FIELDS = ("spans", "privacy_mask", "pii_spans", "entities", "ents", "label", "labels")
+# Among a span's labels in Label Studio, this one says that the span may also be nothing.
+UNSURE = "UNSURE"
 _START = ("start", "start_position", "start_offset", "start_pos", "begin")
 _END = ("end", "end_position", "end_offset", "end_pos")
 _LABEL = ("label", "entity_type", "labels", "type", "types", "entity_group", "entity")
@@ -57,7 +59,9 @@ def label_of(value: Any) -> str:
     names = value if isinstance(value, list) else [value]
     if not names or not all(isinstance(name, str) and name.strip() for name in names):
         raise BadRow("a span needs a label, which is a name such as EMAIL")
-    return LABEL_SEPARATOR.join(names)
+    if value == [UNSURE]:
+        return ANY_LABEL
+    return LABEL_SEPARATOR.join(OUTSIDE if name == UNSURE and len(names) > 1 else name for name in names)
 
 
 def _span_list(row: dict[str, Any], draft: Draft) -> list[Any]:

@@ -3,6 +3,7 @@
 import json
 import zlib
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,8 @@ from piicrf.formats import Source, read_examples
 from piicrf.formats.check import check
 from piicrf.spans import Example
 from piicrf.synth import generate
+from piicrf.synth.library import FIGURES
+from piicrf.synth.scene import CODED_SLOTS
 from piicrf.tags import DEFAULT_TYPES
 from piicrf.tokens import Vocabulary
 from piicrf.training.batches import Batches, plan_batches
@@ -29,6 +32,8 @@ from piicrf.training.settings import Settings
 # Sources that give no weight share this one, by size. Beside the generator's 1, that is a third of the run.
 UNWEIGHTED_SHARE = 0.5
 HELD_OUT_SHARE = 0.1
+# A type that the model has never seen needs about this many spans in the run.
+FEWEST_SPANS = 100
 
 _ROWS_IN_MEMORY = 2000
 _SCHEMA = pa.schema(
@@ -100,14 +105,17 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
                 for example in read_examples(source, skip_bad=settings.skip_bad):
                     validate_on(example)
             bounds = [0]
+            spans: list[Counter[str]] = []  # by type, in each source and then in the generated text
             for source, count in zip(sources, report.rows if report else (), strict=False):
                 share = 0 if validation_sources else min(HELD_OUT_SHARE, settings.validation_texts / max(1, count))
+                spans.append(Counter())
                 for example in read_examples(source, skip_bad=settings.skip_bad):
                     # By the text's hash, so that its duplicates fall on the same side.
                     if zlib.crc32(example.text.encode(errors="replace")) < share * 2**32:
                         validate_on(example)
                     else:
                         training.add(labeller.rows(example))
+                        spans[-1].update(_required_types(example))
                 bounds.append(len(training.lengths))
             if settings.generator_weight and not validation_sources:
                 for example in islice(_generated(settings, "validation"), settings.validation_texts):
@@ -117,8 +125,10 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
         *quotas, wanted = token_quotas([source.weight for source in sources], sizes, settings)
         generated = 0
         examples = _generated(settings, "train")
+        spans.append(Counter())
         while generated < wanted:
-            generated += training.add(labeller.rows(next(examples)))
+            generated += training.add(labeller.rows(example := next(examples)))
+            spans[-1].update(_required_types(example))
 
         lengths, validation_lengths = training.close(), validation.close()
         if not labeller.types:
@@ -140,7 +150,24 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
         lines.append(f"{source.path}: {quota:,} tokens, {quota / max(1, size):.2f} passes{advice}")
     lines += [f"generator: {generated:,} tokens"] if generated else []
     lines.append(f"{len(labeller.types)} types, {len(validation_lengths):,} validation sequences")
+    passes = [*(quota / max(1, size) for quota, size in zip(quotas, sizes, strict=True)), 1.0]
+    for name in sorted({*labeller.types, *_listed_types(settings)} - {*known_types, *DEFAULT_TYPES}):
+        if (seen := round(sum(own[name] * times for own, times in zip(spans, passes, strict=True)))) < FEWEST_SPANS:
+            lines.append(
+                f"warning: the new type {name} occurs {seen} times in this run, and needs about {FEWEST_SPANS} to be "
+                "learned; add examples or patterns that have it, or raise --tokens"
+            )
     return "\n".join(lines)
+
+
+def _required_types(example: Example) -> Iterator[str]:
+    return (name for span in example.spans if not span.optional for name in span.types)
+
+
+def _listed_types(settings: Settings) -> set[str]:
+    """The types that the user's word lists define, even if no pattern uses them."""
+    lists = (path for folder in settings.patterns for path in Path(str(folder)).glob("words/**/[!.]*.txt"))
+    return {path.stem for path in lists if path.stem.isupper()} - {*CODED_SLOTS, FIGURES}
 
 
 def load_data(folder: Path) -> TrainingData:

@@ -1,0 +1,112 @@
+"""Unlabelled texts, from plain files, folders, JSON rows or a table's column."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, TextIO
+
+from piicrf.documents.redacting import SUFFIXES
+from piicrf.errors import PiicrfError, say
+from piicrf.formats.csv_files import find_header, read_csv
+from piicrf.formats.json_files import looks_like_json, read_json
+from piicrf.formats.rows import MAX_TEXT_CHARACTERS, BadRow, Place, Record, field_name, fields_of, first_of, text_of
+from piicrf.formats.span_rows import TEXT_FIELDS
+from piicrf.formats.text_files import head_of, open_text
+
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_HEAD_CHARACTERS = 1 << 16
+_FORMATS = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
+
+
+class Row(NamedTuple):
+    text: str
+    id: str | int  # the row's own, or else its place
+    source: str
+
+
+def files_of(paths: Iterable[Path]) -> list[Path]:
+    """A folder gives the files of known kinds in it and its subfolders, in name order."""
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            found = [Path(parent, name) for parent, _, names in os.walk(path, onerror=_raise) for name in names]
+            shown = [file for file in found if not any(part[0] == "." for part in file.relative_to(path).parts)]
+            if not (chosen := sorted(file for file in shown if _format(file) and file.is_file())):
+                raise PiicrfError(f"{path} holds no file that ends in {', '.join(_FORMATS)}; name its files one by one")
+            if others := len(found) - len(chosen):
+                say(f"not read in {path}: {others:,} that are hidden, or do not end in {', '.join(_FORMATS)}")
+            files += chosen
+        elif path.is_file():
+            files.append(path)
+        else:
+            raise PiicrfError(f"{path} is not a file or a folder; check the path, and save a pipe to a file")
+    return files
+
+
+def read_rows(files: Iterable[Path], column: str | None = None, id_column: str | None = None) -> list[Row]:
+    """The rows that hold some text. The columns are also the fields of JSON rows."""
+    names = (field_name(column),) if column else TEXT_FIELDS
+    rows, empty = [], 0
+    for file in files:
+        with open_text(file) as stream:
+            for place, record in _records(stream, file, names):
+                try:
+                    row = _row(record, place, names, id_column)
+                except BadRow as problem:
+                    raise PiicrfError(f"{place}: {problem}") from None
+                if row.text.strip():
+                    rows.append(row)
+                else:
+                    empty += 1
+    if not rows:
+        raise PiicrfError("the input holds no text; check the files and --column")
+    if empty:
+        say(f"left out, because their text is empty: {empty:,}")
+    return rows
+
+
+def _format(file: Path) -> str | None:
+    plain = file.with_suffix("") if file.suffix.lower() in _COMPRESSIONS else file
+    return _FORMATS.get(plain.suffix.lower())
+
+
+def _records(stream: TextIO, file: Path, names: tuple[str, ...]) -> Iterator[Record]:
+    name, kind = str(file), _format(file)
+    head = head_of(stream, name, _HEAD_CHARACTERS)
+    if kind in ("json", "jsonl") or (not kind and looks_like_json(head)):
+        yield from read_json(stream, name, head)
+    elif kind == "csv" and head.strip():
+        lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if not (header := find_header(lines, lambda found: not found.isdisjoint(names))):
+            raise PiicrfError(f"{name} has no column called {names[0]}; name the column of texts with --column")
+        if header.names.count(names[0]) > 1:
+            raise PiicrfError(f"{name}:{header.line}: two columns are called {names[0]}; rename or remove one")
+        yield from read_csv(stream, name, header)
+    else:
+        # Further than the limit, so that a text past it is refused and not cut.
+        yield Place(name), head_of(stream, name, 2 * MAX_TEXT_CHARACTERS)
+
+
+def _row(record: Any, place: Place, names: tuple[str, ...], id_column: str | None) -> Row:
+    if isinstance(record, BadRow):
+        raise record
+    if not place.line:  # a plain file
+        if "\0" in record:
+            raise BadRow("the file is not text; save it as plain text, JSON Lines or CSV")
+        return Row(text_of(record), str(place), str(place))
+    fields, source = fields_of(record, "a row"), str(place)
+    if first_of(fields, names) is None and isinstance(fields.get("data"), dict):  # a Label Studio task
+        record, fields = fields["data"], fields_of(fields["data"], "data")
+        source = str(fields.get("source", source))
+    if not set(names) & {field_name(str(key)) for key in record}:
+        raise BadRow(f"the row has no field called {names[0]}; name the field of texts with --column")
+    if id_column and field_name(id_column) not in fields:
+        raise BadRow(f"the row has no {id_column}; check --id-column")
+    text, identifier = first_of(fields, names), fields.get(field_name(id_column or "id"), "")
+    if not isinstance(identifier, str | int):
+        identifier = str(identifier)
+    return Row(text_of("" if text is None else text), source if identifier == "" else identifier, source)
+
+
+def _raise(error: OSError) -> NoReturn:
+    raise error
