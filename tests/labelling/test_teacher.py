@@ -1,0 +1,109 @@
+"""A real BERT whose weights are set so that each word piece has a known label."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import BertConfig, BertForTokenClassification, BertTokenizer
+
+from piicrf.cli import main
+from piicrf.errors import PiicrfError
+from piicrf.formats import Source, read_examples
+from piicrf.labelling.teacher import Teacher
+from piicrf.tags import DEFAULT_TYPES
+
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
+
+import labelling as bench  # noqa: E402
+
+NAME = "FIRSTNAME|SURNAME"
+PIECES = {
+    "[PAD]": 0,
+    "[UNK]": 0,
+    "[CLS]": 0,
+    "[SEP]": 0,
+    "[MASK]": 0,
+    "to": 0,
+    "##ka": 0,
+    "Hed": 1,
+    "Voss": 2,
+    "Ulm": 3,
+}
+
+
+def write_teacher(folder, tags=("O", "B-PER", "E-PER", "S-LOC")):
+    sizes = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = BertConfig(vocab_size=len(PIECES), max_position_embeddings=20, id2label=dict(enumerate(tags)), **sizes)
+    model = BertForTokenClassification(config)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            weight.fill_(name.endswith("LayerNorm.weight"))
+        model.get_input_embeddings().weight.copy_(torch.eye(4)[list(PIECES.values())])
+        model.classifier.weight.copy_(5 * torch.eye(4))
+    model.save_pretrained(folder)
+    BertTokenizer(vocab={piece: at for at, piece in enumerate(PIECES)}, do_lower_case=False).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def teacher(tmp_path_factory):
+    return write_teacher(tmp_path_factory.mktemp("teacher"))
+
+
+def found(spec, *texts):
+    results = Teacher(Source.parse(spec), DEFAULT_TYPES).findings(texts)
+    return [[(text[one.start : one.end], one.label) for one in own] for text, own in zip(texts, results, strict=True)]
+
+
+def test_whole_words_are_found_line_by_line(teacher):
+    assert found(teacher, "😀 to Hedka Voss\nVoss to [SEP] to", "to", "\u200b") == [
+        [("Hedka Voss", NAME), ("Voss", NAME)],
+        [],
+        [],
+    ]
+
+
+def test_a_long_text_is_read_whole(teacher):
+    texts = ["to " * shift + "Hedka Voss to " * 30 for shift in range(5)]
+    assert found(teacher, *texts) == [[("Hedka Voss", NAME)] * 30] * 5
+
+
+def test_unknown_classes_are_unsure_until_they_are_mapped(tmp_path, capsys):
+    folder = write_teacher(tmp_path, ("O", "B-WHO", "I-WHO", "B-WHERE"))
+    with pytest.raises(PiicrfError, match=r"\(WHERE, WHO\)"):
+        found(folder, "Voss")
+    assert found(f"{folder},labels=WHO:SURNAME", "Voss to Ulm") == [[("Voss", "SURNAME"), ("Ulm", "*")]]
+    assert "read as unsure: WHERE" in capsys.readouterr().err
+
+
+def test_a_model_without_a_trained_head_is_refused(tmp_path):
+    BertForTokenClassification.from_pretrained(write_teacher(tmp_path)).bert.save_pretrained(tmp_path)
+    with pytest.raises(PiicrfError, match="not a trained token classifier"):
+        found(str(tmp_path), "Voss")
+
+
+def test_the_tasks_train_with_partial_labels(teacher, bundle, write_rows, tmp_path):
+    rows, out = write_rows([{"text": "the box goes to Voss and to zoe@example.org"}]), tmp_path / "tasks.json"
+    flags = ["--bundle", bundle, "--teacher", f"{teacher},labels=PER:AGE+LOC:CITY", "--out", out, rows]
+    assert main(["label", *map(str, flags)]) == 0
+    (example,) = read_examples(Source(str(out)))
+    (disputed,) = (span for span in example.spans if "Voss" in example.text[span.start : span.end])
+    assert "AGE" in disputed.types and len(disputed.types) == 2 and example.spans[-1].label == "EMAIL"
+    assert "EMAIL" in example.unmarked and "CITY" not in example.unmarked
+    assert Path(teacher).name in json.loads(out.read_text())[0]["predictions"][0]["model_version"]
+
+
+def test_the_benchmark_trains_scores_and_resumes(teacher, bundle, checkpoint_folder, write_rows, tmp_path, capsys):
+    def rows(*words):
+        return [{"text": f"Voss {word}", "spans": [{"start": 0, "end": 4, "label": "SURNAME"}]} for word in words]
+
+    corpus, test = write_rows(rows("rang", "left us", "is late", "wrote")), write_rows(rows("wrote"), "test.jsonl")
+    flags = ["--corpus", corpus, "--sets", test, "--bundle", bundle, "--checkpoint", checkpoint_folder, "--seeds", 0]
+    flags += ["--runs", "chosen", teacher, "--setting", "tokens=300", "--out", tmp_path / "out"]
+    bench.main(list(map(str, flags)))
+    first = capsys.readouterr()
+    assert first.out.count("test mask F1") == 2 and "wrote" not in next(tmp_path.glob("out/chosen*data*")).read_text()
+    bench.main(list(map(str, flags)))
+    assert capsys.readouterr() == (first.out, "")
