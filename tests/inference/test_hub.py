@@ -122,6 +122,12 @@ def test_evaluate_compares_two_revisions_and_reports_their_names(run, write_rows
     assert '"hf:team/pii"' in report and '"hf:team/pii@refs/pr/2"' in report
 
 
+def test_label_takes_a_repository(run, write_rows, tmp_path):
+    done = run("label", write_rows([{"text": TEXT}]), "--bundle", "hf:team/pii@refs/pr/2", "--out", "tasks.json")
+    assert done.returncode == 0, done.stderr
+    assert "MAILBOX" in (tmp_path / "tasks.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("name", "variables", "cause"),
     [

@@ -9,13 +9,14 @@ from typing import TextIO
 from piicrf.commands import _texts
 from piicrf.errors import PiicrfError, say
 from piicrf.files import locked, replacing_file, require_apart
+from piicrf.inference.hub import bundle_folder
 from piicrf.inference.policy import BROAD, PERSONAL, is_personal
 from piicrf.inference.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a text, JSON Lines, CSV, or a folder")
-    parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR")
+    parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR", help=_texts.BUNDLE_HELP)
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="the tasks; their configuration is written beside them"
     )
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
     selection = Selection(**_texts.options_of(args))
     files = texts.files_of(args.files)
     configuration, progress = args.out.with_suffix(".config.xml"), args.out.with_name(f".{args.out.name}.progress")
+    args.bundle = bundle_folder(args.bundle)
     _check_outputs(args, files, [args.out, configuration, *filter(None, [args.allow_list])])
     with locked(args.out):
         rows = texts.read_rows(files, args.column, args.id_column)
