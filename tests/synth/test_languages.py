@@ -13,6 +13,7 @@ from piicrf.synth.pieces import Piece, assemble, plain
 from piicrf.synth.scene import CODED_SLOTS, PERSONAL, Scene, Stage
 from piicrf.synth.scripts import word_pieces
 from piicrf.synth.split import split_of
+from piicrf.synth.variation import vary_nouns
 
 SCRIPTS = {
     "ru": "CYRILLIC",
@@ -117,3 +118,13 @@ def test_the_splits_share_no_value_in_any_language():
     )
     assert min(len(train), len(validation)) > 500
     assert not train & validation
+
+
+def test_german_nouns_are_swapped_but_not_values_or_their_cues():
+    pieces = [Piece("Heute liegt der Brief auf dem Tisch, mit dem Kennwort "), Piece("im Garten.", "PASSWORD")]
+    texts = {plain(vary_nouns(Dice(str(seed)), pieces, ["Anker"])) for seed in range(60)}
+    assert texts == {
+        f"Heute liegt der {first} auf dem {second}, mit dem Kennwort im Garten."
+        for first in ("Brief", "Anker")
+        for second in ("Tisch", "Anker")
+    }

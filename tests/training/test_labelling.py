@@ -38,10 +38,11 @@ def test_tags_lead_back_to_the_spans(vocabulary):
     assert checked > 200
 
 
-def test_a_long_text_is_windowed_and_each_window_is_legal(vocabulary):
+@pytest.mark.parametrize("size", [512, 64])
+def test_a_long_text_is_windowed_and_each_window_is_legal(vocabulary, size):
     text = "x " * 1500 + "z"
-    rows = list(TokenLabeller(vocabulary, "A").rows(Example(text, (Span(200, len(text), "A"),))))
-    assert max(len(row["input_ids"]) for row in rows) == 512
+    rows = list(TokenLabeller(vocabulary, "A", size).rows(Example(text, (Span(200, len(text), "A"),))))
+    assert max(len(row["input_ids"]) for row in rows) == size
     assert all(is_legal(row["labels"], tag_names("A")) for row in rows)
     assert vocabulary.tokenizer.token_to_id("z") in rows[-1]["input_ids"]
     assert {row["input_ids"][0] == vocabulary.special_tokens.cls for row in rows} == {True, False}

@@ -19,7 +19,7 @@ from piicrf.synth.split import split_of
 from piicrf.synth.syntax import UNKNOWN, Pattern
 from piicrf.synth.trained_speech import Normalize, TrainedVoice
 from piicrf.synth.transcript import transcribe
-from piicrf.synth.variation import vary_case, vary_prose, wrap_lines
+from piicrf.synth.variation import vary_case, vary_nouns, vary_prose, wrap_lines
 
 # The kind of English pattern that only `Sources.transcript` uses.
 SPOKEN_KIND = "transcript"
@@ -82,6 +82,8 @@ class Sources:
     def _from_pool(self, pool: PatternPool, language: str, kind: str = "") -> Pieces:
         kind = kind or self._dice.weighted(pool.chances)
         pieces = Scene(self._stage, language).fill(pool.deal(self._stage, kind))
+        if nouns := self._stage.words.get((language, "Noun")):
+            pieces = vary_nouns(self._dice, pieces, nouns)
         return vary_prose(self._dice, inflect(self._dice, pieces, language, self._stage.split), kind, language)
 
     def passage(self, language: str = "en") -> Pieces:

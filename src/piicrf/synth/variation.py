@@ -1,6 +1,7 @@
 """The ways people really type. Every edit keeps the pieces, and so the spans, intact."""
 
 import re
+from collections.abc import Sequence
 
 from piicrf.synth.dice import DIGITS, LOWER, Dice
 from piicrf.synth.pieces import Piece, Pieces, concat
@@ -16,6 +17,9 @@ _INTERJECTIONS = (
 )  # fmt: skip
 _ODD_SPACES = ("  ", "\u00a0", "   ", "\u2009", "\u202f")
 _LONG_WORD = re.compile(r"\b[a-z]{4,}\b")
+# After a word in lower case, and not next to a value or a colon, where it would be that value's cue.
+_NOUN = re.compile(r"(?<=[a-zß] )[A-ZÄÖÜ][a-zäöüß]{3,}(?=[.,]| \w+ \w)")
+_NOUN_SHARE = 0.4
 _PUNCTUATION = re.compile(r"(?<=\w)([,.!?:;]|'s|n't)(?= |$)|^([,.!?:;]|'s)(?= |$)")
 
 
@@ -60,6 +64,15 @@ def vary_case(dice: Dice, pieces: Pieces, lower_share: float) -> Pieces:
             for piece in pieces
         ]
     return pieces
+
+
+def vary_nouns(dice: Dice, pieces: Pieces, nouns: Sequence[str]) -> Pieces:
+    """For a language that gives every noun a capital, where an unfamiliar one must not pass for a name."""
+
+    def swap(noun: re.Match[str]) -> str:
+        return dice.pick(nouns) if dice.chance(_NOUN_SHARE) else noun[0]
+
+    return [piece if piece.label else piece._replace(text=_NOUN.sub(swap, piece.text)) for piece in pieces]
 
 
 def wrap_lines(dice: Dice, pieces: Pieces) -> Pieces:

@@ -28,6 +28,7 @@ from piicrf.tokens import Vocabulary
 from piicrf.training.batches import Batches, plan_batches
 from piicrf.training.labelling import TokenLabeller, TokenRow
 from piicrf.training.settings import Settings
+from piicrf.training.strangers import Strangers
 
 # Sources that give no weight share this one, by size. Beside the generator's 1, that is a third of the run.
 UNWEIGHTED_SHARE = 0.5
@@ -91,7 +92,8 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
         raise PiicrfError("there is nothing to train on; give --data, or a generator weight above 0")
     report = check(sources, validation_sources, skip_bad=settings.skip_bad) if sources or validation_sources else None
     generated_types = DEFAULT_TYPES if settings.generator_weight else ()
-    labeller = TokenLabeller(vocabulary, [*known_types, *generated_types, *(report.types if report else ())])
+    types = [*known_types, *generated_types, *(report.types if report else ())]
+    labeller = TokenLabeller(vocabulary, types, settings.row_tokens)
 
     with replacing_folder(folder, "types.json") as draft:
         training, validation = _RowFile(draft / "train.arrow"), _RowFile(draft / "validation.arrow")
@@ -125,9 +127,10 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
         *quotas, wanted = token_quotas([source.weight for source in sources], sizes, settings)
         generated = 0
         examples = _generated(settings, "train")
+        strangers = Strangers(vocabulary, settings.swapped_words, settings.seed)
         spans.append(Counter())
         while generated < wanted:
-            generated += training.add(labeller.rows(example := next(examples)))
+            generated += training.add(map(strangers.swapped, labeller.rows(example := next(examples))))
             spans[-1].update(_required_types(example))
 
         lengths, validation_lengths = training.close(), validation.close()

@@ -23,9 +23,11 @@ class TokenRow(TypedDict):
 class TokenLabeller:
     """A type that it meets for the first time is added to `types`, so earlier tag ids never change."""
 
-    def __init__(self, vocabulary: Vocabulary, types: Iterable[str]) -> None:
+    def __init__(self, vocabulary: Vocabulary, types: Iterable[str], row_tokens: int = 512) -> None:
         self._vocabulary = vocabulary
-        self._windowing = Windowing(vocabulary.max_length, vocabulary.max_length // 8)
+        size = min(row_tokens, vocabulary.max_length)
+        self._windowing = Windowing(size, size // 8)
+        self._bare_every = 2 * (vocabulary.max_length // size)
         self._begin_tags = {name: 1 + 2 * index for index, name in enumerate(dict.fromkeys(types))}
 
     @property
@@ -45,7 +47,7 @@ class TokenLabeller:
             # A window may open inside a span, which then begins anew.
             path[0], options[0] = _opening(path[0]), tuple(sorted(set(map(_opening, options[0]))))
             # Kiji gives the later windows of a long text no special tokens, and our detectors do: learn both.
-            if index % 2 == 0:
+            if index % self._bare_every != self._bare_every // 2:
                 ids, path = [special.cls, *ids, special.sep], [0, *path, 0]
                 options, coref = [(0,), *options, (0,)], [0, *coref, 0]
                 public = [IGNORED, *public, IGNORED]

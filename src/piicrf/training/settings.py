@@ -46,6 +46,8 @@ class Settings:
     multilingual: bool = setting(False, "generate text in all fifteen languages, for an encoder that knows them")
     vocabulary_size: int = setting(0, "prune a Unigram vocabulary to this many pieces; 0 keeps all")
     public_loss_weight: float = setting(0.0, "of the loss that tells public mentions from private ones")
+    row_tokens: int = setting(512, "a longer text is cut into rows of this many tokens", 16)
+    swapped_words: float = setting(0.0, "the share of harmless generated words to swap for unfamiliar ones", 0, 1)
 
     def updated(self, changes: dict[str, Any]) -> "Settings":
         """A copy with checked changes. The `trainer` tables are merged; other values are replaced."""
@@ -72,7 +74,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "layers": 6,
         "vocabulary_size": 80_000,
         "multilingual": True,
-        "tokens": 2_700_000,
+        "tokens": 2_300_000,
+        "row_tokens": 64,
+        "swapped_words": 0.15,
         "library_prose": 2.0,
         "batch_tokens": 768,
         "validation_texts": 1200,
