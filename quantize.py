@@ -55,7 +55,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         model, vocabulary = checkpoint.load(checkpoint_folder)
         texts, own = choose_texts(checkpoint_folder, validation, vocabulary, token_budget(model))
         say(f"comparing INT8 with PyTorch on {len(texts):,} texts")
-        trial = Trial(model, vocabulary, texts)
+        trial = Trial(model, vocabulary, texts, checkpoint.row_tokens(checkpoint_folder))
         long_f1 = ", ".join(f"{counts.f1:.3f} for {size}" for size, counts in trial.long_text_results.items())
         say(f"windows of {trial.tagger.windowing.size} tokens: F1 on long texts is {long_f1}")
         graph, results, notes = _checked_graph(model, vocabulary, trial, max_loss)

@@ -31,6 +31,8 @@ func TestAMalformedBundleIsRefusedWithTheCause(t *testing.T) {
 		{manifest, `"format_version":1,`, ``, "no format_version"},
 		{manifest, `"size":64`, `"size":2`, "size must be"},
 		{manifest, `"overlap":31`, `"overlap":62`, "overlap must be"},
+		{manifest, `"overlap":31`, `"overlap":31,"paragraphs":{"lead_ins":[],"shortest":4}`, "line_break must be"},
+		{manifest, `"overlap":31`, `"overlap":31,"paragraphs":{"line_break":5,"shortest":4}`, "lead_ins must be"},
 		{manifest, `"temperature":1`, `"temperature":0`, "temperature must be"},
 		{manifest, `"cls":1,`, ``, "cls must be"},
 		{manifest, `"strict"`, `"other"`, `"strict" is missing`},

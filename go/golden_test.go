@@ -118,10 +118,16 @@ func TestWindowsGolden(t *testing.T) {
 	type windowsCase struct {
 		Size, Overlap, Tokens int
 		Windows               [][4]int
+		Paragraphs            *paragraphs
+		IDs                   []int32
 	}
 	for _, want := range readCases[windowsCase](t, "testdata/windows.json") {
 		var got [][4]int
-		for _, w := range windows(want.Tokens, want.Size, want.Overlap) {
+		var tokens []wordpiece.Token
+		for _, id := range want.IDs {
+			tokens = append(tokens, wordpiece.Token{ID: id})
+		}
+		for _, w := range windows(want.Tokens, want.Size, want.Overlap, want.Paragraphs.cuts(tokens)...) {
 			got = append(got, [4]int{w.start, w.end, w.keepStart, w.keepEnd})
 		}
 		if !slices.Equal(got, want.Windows) {

@@ -14,12 +14,15 @@ const (
 )
 
 // manifest is manifest.json. Its numbers are pointers so that a missing one is not read as 0; parseManifest
-// leaves none nil but PublicThreshold.
+// leaves none nil but PublicThreshold and Paragraphs.
 type manifest struct {
 	Version         float64  `json:"format_version"`
 	PublicThreshold *float64 `json:"public_threshold"` // nil if the model has no such signal
 	Files           map[string]string
-	Window          struct{ Size, Overlap *int }
+	Window          struct {
+		Size, Overlap *int
+		Paragraphs    *paragraphs // nil if windows take no notice of blank lines
+	}
 	SpecialTokens   struct{ CLS, SEP, Pad *int64 } `json:"special_tokens"`
 	Temperature     *float64
 	OperatingPoints map[string]operatingPoint `json:"operating_points"`
@@ -83,6 +86,12 @@ func (m *manifest) check() error {
 		within("pad", m.SpecialTokens.Pad, 0, math.MaxInt32),
 		within("temperature", m.Temperature, minTemperature, maxTemperature),
 		within("tolerance", m.SelfTest.Tolerance, 0, 1),
+	}
+	if p := m.Window.Paragraphs; p != nil {
+		problems = append(problems, within("line_break", p.LineBreak, 0, math.MaxInt32), within("shortest", p.Shortest, 1, maxWindow))
+		if p.LeadIns == nil {
+			problems = append(problems, errors.New("lead_ins must be a list of token ids"))
+		}
 	}
 	if m.PublicThreshold != nil {
 		problems = append(problems, within("public_threshold", m.PublicThreshold, -1e3, 1e3))

@@ -14,18 +14,51 @@ import (
 type window struct{ start, end, keepStart, keepEnd int }
 
 // windows keeps each token once: neighbours divide their overlap at its midpoint. size counts [CLS] and [SEP].
-func windows(tokenCount, size, overlap int) []window {
+// No window crosses a cut.
+func windows(tokenCount, size, overlap int, cuts ...int) []window {
 	var all []window
-	for start, kept := 0, 0; kept < tokenCount; {
-		end := min(start+size-2, tokenCount)
-		keepEnd := end
-		if end < tokenCount {
-			keepEnd -= overlap / 2
+	kept := 0
+	for _, stop := range append(cuts, tokenCount) {
+		for start := kept; kept < stop; {
+			end := min(start+size-2, stop)
+			keepEnd := end
+			if end < stop {
+				keepEnd -= overlap / 2
+			}
+			all = append(all, window{start, end, kept, keepEnd})
+			start, kept = end-overlap, keepEnd
 		}
-		all = append(all, window{start, end, kept, keepEnd})
-		start, kept = end-overlap, keepEnd
 	}
 	return all
+}
+
+// paragraphs says, in token ids, where a text parts into stretches that the model reads apart. A paragraph that is
+// shorter than Shortest, or ends in one of LeadIns, may be the cue for the next one, and stays with it.
+type paragraphs struct {
+	LineBreak *int  `json:"line_break"`
+	LeadIns   []int `json:"lead_ins"`
+	Shortest  *int
+}
+
+// cuts returns the first token of each stretch but the first.
+func (p *paragraphs) cuts(tokens []wordpiece.Token) (cuts []int) {
+	if p == nil {
+		return nil
+	}
+	start, end := 0, 0 // of the current paragraph, without the line breaks after it
+	for at, token := range tokens {
+		if int(token.ID) == *p.LineBreak {
+			continue
+		}
+		if at-end >= 2 {
+			if end-start >= *p.Shortest && !slices.Contains(p.LeadIns, int(tokens[end-1].ID)) {
+				cuts = append(cuts, at)
+			}
+			start = at
+		}
+		end = at + 1
+	}
+	return cuts
 }
 
 // emitter appends a text's next emissions to a buffer, at least until the text's first count tokens have had theirs.
@@ -34,7 +67,7 @@ type emitter func(buffer []float32, count int) ([]float32, error)
 // emitter runs the model on a text's windows as they are asked for.
 func (d *Detector) emitter(ctx context.Context, tokens []wordpiece.Token) emitter {
 	tags, shape := len(d.bundle.crf.tags), d.bundle.manifest.Window
-	waiting := windows(len(tokens), *shape.Size, *shape.Overlap)
+	waiting := windows(len(tokens), *shape.Size, *shape.Overlap, shape.Paragraphs.cuts(tokens)...)
 	return func(buffer []float32, count int) ([]float32, error) {
 		due := 0
 		for due < len(waiting) && waiting[due].keepStart < count {

@@ -26,6 +26,7 @@ from piicrf.export.golden import (
 )
 from piicrf.inference.redaction import redact
 from piicrf.inference.selection import Selection, select
+from piicrf.paragraphs import Paragraphs
 from piicrf.spans import Entity
 from piicrf.tags import tag_names, token_spans
 from piicrf.tokens import Windowing, load_tokenizer
@@ -91,6 +92,11 @@ def windows_golden() -> Json:
         for count in (0, 1, size - 3, size - 2, size - 1, 2 * (size - 2) - overlap, 2 * size, 5 * size + 1)
         for windows in [Windowing(size, overlap).windows(count)]
     ]
+    rng, rule = random.Random(2), Paragraphs(0, (1, 2), shortest=3)
+    for count in range(0, 90, 2):
+        ids = [int(rng.random() ** 2 * 6) for _ in range(count)]
+        windowing = Windowing(8, 2, rule)
+        cases.append(asdict(windowing) | {"tokens": count, "ids": ids, "windows": [*map(astuple, windowing.over(ids))]})
     return {"cases": cases}
 
 

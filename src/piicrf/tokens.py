@@ -1,12 +1,14 @@
 """Text to tokens, and tokens to windows."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tokenizers import Tokenizer, models
 
 from piicrf.errors import PiicrfError
+from piicrf.paragraphs import Paragraphs
 
 MAX_TEXT_LENGTH = 2_000_000  # code points
 # What a newly trained model's tokenizer reads in place of a line break.
@@ -78,18 +80,28 @@ class Windowing:
 
     size: int = 256
     overlap: int = 64
+    paragraphs: Paragraphs | None = None
 
-    def windows(self, token_count: int) -> list[Window]:
-        """Each token is kept once: neighbouring windows divide their overlap at its midpoint."""
+    @classmethod
+    def of(cls, size: int, paragraphs: Paragraphs | None = None) -> "Windowing":
+        """With an overlap that leaves a token at the edge enough context, and runs few tokens twice."""
+        return cls(size, min(size // 4, 32), paragraphs)
+
+    def windows(self, token_count: int, cuts: Sequence[int] = ()) -> list[Window]:
+        """Each token is kept once: neighbouring windows divide their overlap at its midpoint. None crosses a cut."""
         body = self.size - 2
         windows: list[Window] = []
-        start = kept = 0
-        while kept < token_count:
-            end = min(start + body, token_count)
-            keep_end = end if end == token_count else end - self.overlap // 2
-            windows.append(Window(start, end, kept, keep_end))
-            start, kept = end - self.overlap, keep_end
+        for first, stop in pairwise([0, *cuts, token_count]):
+            start = kept = first
+            while kept < stop:
+                end = min(start + body, stop)
+                keep_end = end if end == stop else end - self.overlap // 2
+                windows.append(Window(start, end, kept, keep_end))
+                start, kept = end - self.overlap, keep_end
         return windows
+
+    def over(self, ids: Sequence[int]) -> list[Window]:
+        return self.windows(len(ids), self.paragraphs.cuts(ids) if self.paragraphs else ())
 
 
 def load_tokenizer(tokenizer_json: str) -> Tokenizer:

@@ -44,6 +44,7 @@ def drift(manifest):
     [
         (MANIFEST, lambda content: content.update(format_version=3), "upgrade piicrf"),
         (MANIFEST, lambda content: content["window"].update(overlap=254), "overlap"),
+        (MANIFEST, lambda content: content["window"].update(paragraphs={"lead_ins": [], "shortest": 4}), "line_break"),
         (MANIFEST, lambda content: content["operating_points"].pop("strict"), "strict"),
         (MANIFEST, lambda content: content["self_test"].update(cases=[]), "no texts"),
         (MANIFEST, drift, "fails self-test 2 on this CPU"),

@@ -8,6 +8,7 @@ import torch
 from piicrf.crf.decoding import Scores
 from piicrf.inference.tagger import Tagger
 from piicrf.model import PiiCrfModel
+from piicrf.paragraphs import Paragraphs
 from piicrf.tokens import Vocabulary, Windowing
 from piicrf.training import checkpoint
 
@@ -25,12 +26,13 @@ class TorchModel:
         return emissions
 
 
-def tagger_of(model: PiiCrfModel, vocabulary: Vocabulary) -> Tagger:
-    size = min(Windowing().size, vocabulary.max_length)
-    windowing = Windowing(size, size // 4)
+def tagger_of(model: PiiCrfModel, vocabulary: Vocabulary, row_tokens: int = 512) -> Tagger:
+    """Its windows are no longer than the rows that the model was trained on."""
+    size = min(Windowing().size, vocabulary.max_length, row_tokens)
+    windowing = Windowing.of(size, Paragraphs.of(vocabulary.tokenizer))
     return Tagger(TorchModel(model), vocabulary.tokenizer, vocabulary.special_tokens, model.transitions(), windowing)
 
 
 def checkpoint_tagger(folder: str | os.PathLike[str]) -> Tagger:
     """A checkpoint has no fitted operating points: each is plain Viterbi without a threshold."""
-    return tagger_of(*checkpoint.load(Path(folder)))
+    return tagger_of(*checkpoint.load(Path(folder)), checkpoint.row_tokens(Path(folder)))

@@ -15,7 +15,7 @@ from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.export.gate import Comparison, Results, compare
 from piicrf.export.tuning import public_threshold
-from piicrf.export.windows import SIZES, best_size, cutting_windows, windowing_of
+from piicrf.export.windows import SIZES, best_size, cutting_windows
 from piicrf.formats import Source, read_examples
 from piicrf.inference.tagger import Tagger
 from piicrf.model import PiiCrfModel
@@ -90,18 +90,20 @@ def take(examples: Iterable[Example], vocabulary: Vocabulary, budget: float) -> 
 class Trial:
     """Runs PyTorch on the texts, chooses the size of the windows, and then compares any number of graphs with it."""
 
-    def __init__(self, model: PiiCrfModel, vocabulary: Vocabulary, examples: Sequence[Example]) -> None:
+    def __init__(
+        self, model: PiiCrfModel, vocabulary: Vocabulary, examples: Sequence[Example], row_tokens: int = 512
+    ) -> None:
         self._vocabulary, self._public_threshold = vocabulary, public_threshold(model)
-        self.tagger = tagger_of(model, vocabulary)
+        self.tagger = tagger_of(model, vocabulary, row_tokens)
         tokens = sum(_length(example, vocabulary) for example in examples)
         padded = take(examples, vocabulary, max(PADDED_SHARE * tokens, _FEWEST_PADDED_TOKENS))
         self._examples, self.documents = examples, _joined(padded, vocabulary)
         self._whole = replace(self.tagger, windowing=Windowing(vocabulary.max_length, vocabulary.max_length // 8))
         sizes = dict.fromkeys(min(size, self.tagger.windowing.size) for size in SIZES)
-        by_size = {size: _reference(model, self._whole, self.documents, windowing_of(size)) for size in sizes}
+        by_size = {size: _reference(model, self._whole, self.documents, Windowing.of(size)) for size in sizes}
         self.long_text_results = {size: results.total for size, results in by_size.items()}
         size = best_size(self.long_text_results)
-        self.tagger = replace(self.tagger, windowing=windowing_of(size))
+        self.tagger = replace(self.tagger, windowing=Windowing.of(size, self.tagger.windowing.paragraphs))
         self._reference = _reference(model, self.tagger, examples), by_size[size]
 
     def fitted(self, graph: bytes) -> bytes:

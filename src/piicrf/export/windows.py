@@ -79,10 +79,6 @@ stitch () => () {
 }"""
 
 
-def windowing_of(size: int) -> Windowing:
-    return Windowing(size, size // 4)
-
-
 def best_size(results: Mapping[int, Counts]) -> int:
     """`results` are of long texts, by the size of their windows."""
     best = max(counts.f1 for counts in results.values())

@@ -11,6 +11,7 @@ import numpy as np
 
 from piicrf.crf.decoding import Scores, Transitions
 from piicrf.errors import PiicrfError
+from piicrf.paragraphs import Paragraphs
 from piicrf.tags import TYPE_NAME, tag_names, types_of
 from piicrf.tokens import LINE_BREAK_TOKEN, SpecialTokens, Windowing
 
@@ -89,7 +90,7 @@ def write_bundle(folder: Path, bundle: Bundle, coref_classes: int, notes: dict[s
     manifest = {
         "format_version": 2 if keeps_line_breaks(bundle.tokenizer_json) else 1,
         "files": {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()},
-        "window": asdict(bundle.windowing),
+        "window": {key: value for key, value in asdict(bundle.windowing).items() if value is not None},
         "special_tokens": asdict(bundle.special_tokens),
         **{key: value for key, value in asdict(bundle.tuning).items() if value is not None},
         **notes,
@@ -124,7 +125,6 @@ def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
     for name, content in contents.items():
         if hashlib.sha256(content).hexdigest() != manifest["files"][name]:
             raise ValueError(f"{name} does not match its SHA-256 in {MANIFEST}")
-    size = _integer(manifest["window"], "size", 4, MAX_WINDOW)
     points = {
         name: OperatingPoint(_number(point, "outside_penalty", -1e3, 1e3), _number(point, "threshold", 0, 1))
         for name, point in manifest["operating_points"].items()
@@ -144,10 +144,19 @@ def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
         special_tokens=SpecialTokens(
             *(_integer(manifest["special_tokens"], name, 0, 2**31 - 1) for name in ("cls", "sep", "pad"))
         ),
-        windowing=Windowing(size, _integer(manifest["window"], "overlap", 0, (size - 2) // 2)),
+        windowing=read_windowing(manifest["window"]),
         tuning=Tuning(_number(manifest, "temperature", 0.01, 100), points, public),
         self_test=SelfTest(_number(manifest["self_test"], "tolerance", 0, 1), cases),
     )
+
+
+def read_windowing(table: dict[str, Any]) -> Windowing:
+    size, paragraphs = _integer(table, "size", 4, MAX_WINDOW), None
+    if (rule := table.get("paragraphs")) is not None:
+        lead_ins = tuple(_integer({"lead_ins": token}, "lead_ins", 0, 2**31 - 1) for token in rule["lead_ins"])
+        line_break, shortest = _integer(rule, "line_break", 0, 2**31 - 1), _integer(rule, "shortest", 1, MAX_WINDOW)
+        paragraphs = Paragraphs(line_break, lead_ins, shortest)
+    return Windowing(size, _integer(table, "overlap", 0, (size - 2) // 2), paragraphs)
 
 
 def _label_tables(names: list[str]) -> dict[str, Any]:

@@ -105,7 +105,7 @@ class Tagger:
         return np.concatenate([np.zeros((0, len(self.tags))), *self._kept_emissions(token_ids)], dtype=np.float32)
 
     def _kept_emissions(self, token_ids: Sequence[int]) -> Iterator[Scores]:
-        for window in self.windowing.windows(len(token_ids)):
+        for window in self.windowing.over(token_ids):
             ids = [self.special_tokens.cls, *token_ids[window.start : window.end], self.special_tokens.sep]
             emissions = self.model(ids)
             if emissions.shape != (len(ids), len(self.tags)):

@@ -50,6 +50,10 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return read_settings_file(folder / SETTINGS) if (folder / SETTINGS).is_file() else {}
 
 
+def row_tokens(folder: Path) -> int:
+    return Settings().updated({"row_tokens": read_settings(folder).get("row_tokens", Settings().row_tokens)}).row_tokens
+
+
 def read_record(folder: Path) -> dict[str, Any]:
     if not (folder / RECORD).is_file():
         raise PiicrfError(f"{folder} is not a checkpoint: it has no {RECORD}; write one with `piicrf train`")
