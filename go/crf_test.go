@@ -122,3 +122,11 @@ func TestConfidencesEqualTheTextbook(t *testing.T) {
 		}
 	}
 }
+
+func TestSafeExpEqualsExp(t *testing.T) {
+	for x := -200.0; x <= 200; x += 0.0037 {
+		if got, want := piicrf.SafeExp(x), math.Exp(x); !(math.Abs(got/want-1) < 1e-12) {
+			t.Fatalf("exp(%v): got %v, want %v", x, got, want)
+		}
+	}
+}

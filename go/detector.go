@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
+	"github.com/piicrf/piicrf/go/internal/rules"
 	"github.com/piicrf/piicrf/go/internal/view"
 )
 
@@ -90,11 +91,15 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 		return nil, ErrTooLong
 	}
 	readable := view.Readable(text)
-	mentions, err := d.mentions(ctx, readable.Text, selection.outsidePenalty)
+	var mentions []rules.Span
+	var matches rules.Matches
+	together(len(text) > 512,
+		func() { mentions, err = d.mentions(ctx, readable.Text, selection.outsidePenalty) },
+		func() { matches = selection.policy.Find(readable.Text, d.Types()) })
 	if err != nil {
 		return nil, err
 	}
-	return selection.apply(text, readable, mentions, d.Types()), nil
+	return selection.apply(text, readable, mentions, matches), nil
 }
 
 // Close waits for the calls that are using the model, and frees it. Closing again does nothing.

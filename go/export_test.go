@@ -37,3 +37,6 @@ func (c *CRF) DecodeInPieces(
 		func(f finding) { found = append(found, Finding{f.Span, f.confidence, f.mean}) })
 	return found, held, err
 }
+
+// These are tested on their own.
+var SafeExp, Together = safeExp, together

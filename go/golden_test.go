@@ -72,7 +72,7 @@ func (want tokensCase) check(t *testing.T, tokens []wordpiece.Token) bool {
 	starts, ends := codepoints.Counter{Text: want.Text}, codepoints.Counter{Text: want.Text}
 	for _, token := range tokens {
 		got.IDs = append(got.IDs, token.ID)
-		got.Offsets = append(got.Offsets, [2]int{starts.Before(token.Start), ends.Before(token.End)})
+		got.Offsets = append(got.Offsets, [2]int{starts.Before(int(token.Start)), ends.Before(int(token.End))})
 	}
 	same := slices.Equal(got.IDs, want.IDs) && slices.Equal(got.Offsets, want.Offsets) &&
 		slices.Equal(got.Continues, want.Continues)
@@ -193,7 +193,7 @@ func TestSelectionAndRedactionGolden(t *testing.T) {
 		for _, e := range inBytes(want.Text, want.Found) {
 			found = append(found, rules.Span{Start: e.Start, End: e.End, Label: e.Label, Confidence: e.Confidence})
 		}
-		selected := s.apply(want.Text, view.View{Text: want.Text}, found, nil)
+		selected := s.apply(want.Text, view.View{Text: want.Text}, found, s.policy.Find(want.Text, nil))
 		if expected := inBytes(want.Text, want.Selected); !sameEntities(selected, expected) {
 			t.Fatalf("in %q\n got %v\nwant %v", want.Text, selected, expected)
 		}
@@ -252,7 +252,8 @@ func TestBundleGolden(t *testing.T) {
 				t.Fatal(err)
 			}
 			found, err := bundle.decode(context.Background(), readable.Text, tokens, recorded, s.outsidePenalty)
-			if got := s.apply(want.Text, readable, found, detector.Types()); err != nil || !sameEntities(got, inBytes(want.Text, expected)) {
+			matches := s.policy.Find(readable.Text, detector.Types())
+			if got := s.apply(want.Text, readable, found, matches); err != nil || !sameEntities(got, inBytes(want.Text, expected)) {
 				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", name, want.Text, got, err, expected)
 			}
 		}

@@ -55,31 +55,27 @@ func (size pieces) decode(
 		if err != nil || final && len(spans) == 0 {
 			return err
 		}
-		openers, firsts, sums := make([]int, len(spans)), make([]int, len(spans)), make([]float64, len(spans))
+		openers, anchor := make([]int, len(spans)), len(path)-1
 		for at, span := range spans {
-			openers[at], firsts[at], sums[at] = path[span.First], base+span.First, sum(emissions[span.First*tags:span.Stop*tags])
+			openers[at] = path[span.First]
 		}
-		logs, anchor := p.interiors(l, spans, openers), len(path)-1
-		if base > 0 && path[0] != outside {
-			firsts[0], logs[0], sums[0] = carried.first, logs[0]+carried.share, sums[0]+carried.sum
-		}
-		last := len(spans) - 1
 		if final {
-			anchor = spans[last].First // the sweeps may meet anywhere, and here a lone span costs one pass
+			anchor = spans[len(spans)-1].First // the sweeps may meet anywhere, and here a lone span costs one pass
 		}
-		if err := p.addLeadIns(ctx, l, spans, openers, logs, alpha, anchor); err != nil {
-			return err
-		}
-		if !final && path[anchor] != outside {
-			carried.first, carried.share, carried.sum = firsts[last], logs[last]-alpha.score(path[anchor]), sums[last]
-			spans = spans[:last]
-		}
-		if err := p.finish(ctx, l, spans, openers, logs, alpha, anchor); err != nil {
+		upTo, onward, err := p.weigh(ctx, l, spans, openers, alpha, anchor)
+		if err != nil {
 			return err
 		}
 		for at, span := range spans {
-			span.First, span.Stop = firsts[at], base+span.Stop
-			report(finding{span, logs[at], sums[at] / float64((span.Stop-span.First)*tags)})
+			first, log, total := base+span.First, upTo[at], sum(emissions[span.First*tags:span.Stop*tags])
+			if base > 0 && span.First == 0 {
+				first, log, total = carried.first, log+carried.share, total+carried.sum
+			}
+			if end := base + span.Stop; final || span.Stop <= anchor {
+				report(finding{Span{first, end, span.Label}, probability(log + onward[at]), total / float64((end-first)*tags)})
+			} else {
+				carried.first, carried.share, carried.sum = first, log-alpha.score(path[anchor]), total
+			}
 		}
 		if final {
 			return nil

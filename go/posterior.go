@@ -30,18 +30,17 @@ func (c *CRF) Confidences(emissions []float32, continues []bool, spans []Span, t
 		}
 		previousStop = span.Stop
 	}
-	ctx, p, alpha := context.Background(), newPosterior(c, temperature), newSweep(c.start, temperature)
-	logs, meeting := p.interiors(l, spans, openers), spans[len(spans)-1].First
-	if err := p.addLeadIns(ctx, l, spans, openers, logs, alpha, meeting); err != nil {
-		return nil, err
+	p, alpha := newPosterior(c, temperature), newSweep(c.start, temperature)
+	logs, rests, err := p.weigh(context.Background(), l, spans, openers, alpha, spans[len(spans)-1].First)
+	for at := range logs {
+		logs[at] = probability(logs[at] + rests[at])
 	}
-	return logs, p.finish(ctx, l, spans, openers, logs, alpha, meeting)
+	return logs, err
 }
 
+func probability(log float64) float64 { return math.Exp(min(0, log)) }
+
 // posterior is a CRF prepared for forward-backward at one temperature.
-//
-// It keeps one row of forward and of backward scores, and adds what each span needs to its entry in logs as it passes.
-// openers holds each span's first tag: its B tag, or either if it began in an earlier piece.
 type posterior struct {
 	crf               *CRF
 	temperature       float64
@@ -67,47 +66,58 @@ func newPosterior(c *CRF, temperature float64) *posterior {
 
 func (p *posterior) tempered(score float32) float64 { return float64(score) / p.temperature }
 
-// interiors returns each span's score after its first token.
-func (p *posterior) interiors(l lattice, spans []Span, openers []int) []float64 {
-	logs := make([]float64, len(spans))
-	for at, span := range spans {
-		tag, inside := openers[at], insideOf(openers[at])
-		for position := span.First + 1; position < span.Stop; position++ {
-			logs[at] += p.tempered(scoreFrom(p.crf.between[inside], tag)) + p.tempered(l.row(position)[inside])
-			tag = inside
+// weigh returns two parts of the log of each span's probability: the score of all paths that end with the span, and
+// that of all their ways onward less that of all whole paths. openers has each span's first tag.
+//
+// It keeps one row of forward and of backward scores, and notes what each span needs as it passes. It takes alpha as
+// far as meeting, which no span may start after, and the backward sweep to the first span.
+func (p *posterior) weigh(
+	ctx context.Context, l lattice, spans []Span, openers []int, alpha *sweep, meeting int,
+) (upTo, onward []float64, err error) {
+	var beta []float64
+	together(l.length > 128,
+		func() { upTo = p.upTo(ctx, l, spans, openers, alpha, meeting) },
+		func() { onward, beta = p.onward(ctx, l, spans, openers, meeting) })
+	if ctx.Err() != nil {
+		return nil, nil, ctx.Err()
+	}
+	if len(spans) > 0 {
+		total := alpha.meet(beta)
+		for at := range onward {
+			onward[at] -= total
+		}
+	}
+	return upTo, onward, nil
+}
+
+func (p *posterior) upTo(ctx context.Context, l lattice, spans []Span, openers []int, alpha *sweep, meeting int) []float64 {
+	logs := make([]float64, 0, len(spans))
+	for position := 0; position <= meeting && !ended(ctx, position); position++ {
+		if position > 0 {
+			alpha.step(p.forward.at(l, position))
+		}
+		alpha.emit(l.row(position))
+		if next := len(logs); next < len(spans) && spans[next].First == position {
+			logs = append(logs, alpha.score(openers[next])+p.interior(l, spans[next], openers[next]))
 		}
 	}
 	return logs
 }
 
-// addLeadIns adds the score of all paths up to each span's first tag. It takes alpha as far as meeting, which no span
-// may start after.
-func (p *posterior) addLeadIns(
-	ctx context.Context, l lattice, spans []Span, openers []int, logs []float64, alpha *sweep, meeting int,
-) error {
-	for position, next := 0, 0; position <= meeting; position++ {
-		if position%blockLength == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if position > 0 {
-			alpha.step(p.forward.at(l, position))
-		}
-		alpha.emit(l.row(position))
-		if next < len(spans) && spans[next].First == position {
-			logs[next] += alpha.score(openers[next])
-			next++
-		}
+// interior returns a span's score after its first token.
+func (p *posterior) interior(l lattice, span Span, tag int) (score float64) {
+	inside := insideOf(tag)
+	for position := span.First + 1; position < span.Stop; position++ {
+		score += p.tempered(scoreFrom(p.crf.between[inside], tag)) + p.tempered(l.row(position)[inside])
+		tag = inside
 	}
-	return nil
+	return score
 }
 
-// finish adds the score of all paths onward from each span's last tag that do not prolong the span, and turns logs
-// into probabilities. It takes the score of all whole paths where it meets alpha.
-func (p *posterior) finish(
-	ctx context.Context, l lattice, spans []Span, openers []int, logs []float64, alpha *sweep, meeting int,
-) error {
+// onward leaves out the paths that prolong a span. It also returns the backward scores at meeting.
+func (p *posterior) onward(ctx context.Context, l lattice, spans []Span, openers []int, meeting int) (logs, met []float64) {
 	if len(spans) == 0 {
-		return nil
+		return nil, nil
 	}
 	lastTag := func(at int) int {
 		if spans[at].Stop-spans[at].First == 1 {
@@ -115,28 +125,27 @@ func (p *posterior) finish(
 		}
 		return insideOf(openers[at])
 	}
-	beta, next, total := newSweep(p.crf.end, p.temperature), len(spans)-1, 0.0
+	logs = make([]float64, len(spans))
+	beta, next := newSweep(p.crf.end, p.temperature), len(spans)-1
 	if spans[next].Stop == l.length {
-		logs[next] += beta.score(lastTag(next))
+		logs[next] = beta.score(lastTag(next))
 		next--
 	}
-	for position := l.length - 1; next >= 0 || position >= meeting; position-- {
-		if position%blockLength == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
+	for position := l.length - 1; (next >= 0 || position >= meeting) && !ended(ctx, position); position-- {
 		if position == meeting {
-			total = alpha.meet(beta)
+			met = beta.scores()
 		}
 		back := p.backward.at(l, position)
 		beta.emit(l.row(position))
 		if next >= 0 && spans[next].Stop == position {
-			logs[next] += beta.sumOver(back.links[lastTag(next)], insideOf(openers[next]))
+			logs[next] = beta.sumOver(back.links[lastTag(next)], insideOf(openers[next]))
 			next--
 		}
 		beta.step(back)
 	}
-	for at := range spans {
-		logs[at] = math.Exp(min(0, logs[at]-total))
-	}
-	return nil
+	return logs, met
+}
+
+func ended(ctx context.Context, position int) bool {
+	return position%blockLength == 0 && ctx.Err() != nil
 }

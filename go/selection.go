@@ -18,10 +18,10 @@ type selection struct {
 	policy         *rules.Policy
 }
 
-// apply takes the model's spans in the text's readable view, and returns entities in the text itself.
-func (s *selection) apply(text string, readable view.View, mentions []rules.Span, modelTypes []string) []Entity {
+// apply takes the model's and the rules' spans in the text's readable view, and returns entities in the text itself.
+func (s *selection) apply(text string, readable view.View, mentions []rules.Span, matches rules.Matches) []Entity {
 	choice := rules.Selection{Policy: s.policy, Threshold: *s.threshold, Types: s.types, Allowed: s.allowed, Repeats: s.repeats}
-	spans := choice.Select(text, readable, mentions, modelTypes)
+	spans := choice.Select(text, readable, mentions, matches)
 	entities := slices.Grow([]Entity(nil), len(spans))
 	for _, span := range spans {
 		source := "model"

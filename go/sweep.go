@@ -37,6 +37,14 @@ func (s *sweep) score(tag int) float64 {
 	return s.values[tag]
 }
 
+func (s *sweep) scores() []float64 {
+	all := make([]float64, len(s.values))
+	for tag := range all {
+		all[tag] = s.score(tag)
+	}
+	return all
+}
+
 // emit adds a token's emissions.
 func (s *sweep) emit(emissions []float32) {
 	if !s.scaled || !allWithin(emissions, float32(safeLog*s.temperature)) {
@@ -51,7 +59,7 @@ func (s *sweep) emit(emissions []float32) {
 	sum, least, coldness := 0.0, math.Inf(1), 1/s.temperature
 	for tag, value := range s.values {
 		if value > 0 {
-			value *= math.Exp(float64(emissions[tag]) * coldness)
+			value *= safeExp(float64(emissions[tag]) * coldness)
 			s.values[tag], sum = value, sum+value
 			if value < least {
 				least = value
@@ -93,10 +101,10 @@ func (s *sweep) sumOver(links []link, except int) float64 {
 	return logSumExp(terms)
 }
 
-// meet returns the score of all whole paths, given the other direction's sweep at the same token.
-func (s *sweep) meet(other *sweep) float64 {
+// meet returns the score of all whole paths, given the other direction's scores at the same token.
+func (s *sweep) meet(other []float64) float64 {
 	for tag := range s.spare {
-		s.spare[tag] = s.score(tag) + other.score(tag)
+		s.spare[tag] = s.score(tag) + other[tag]
 	}
 	return logSumExp(s.spare)
 }
@@ -128,4 +136,19 @@ func logSumExp(logs []float64) float64 {
 		sum += math.Exp(log - peak)
 	}
 	return math.Log(sum) + peak
+}
+
+// roots holds the bits of 2^(n/256).
+var roots = func() (bits [256]uint64) {
+	for n := range bits {
+		bits[n] = math.Float64bits(math.Exp2(float64(n) / 256))
+	}
+	return bits
+}()
+
+// safeExp is math.Exp to 12 digits for an x within ±safeLog. It is inlined, and several times faster.
+func safeExp(x float64) float64 {
+	n := int64(x*(256/math.Ln2)+(1<<20+0.5)) - 1<<20 // rounded
+	x -= float64(n) * (math.Ln2 / 256)
+	return math.Float64frombits(roots[n&255]+uint64(n>>8)<<52) * (1 + x + x*x*(1./2+x*(1./6)))
 }

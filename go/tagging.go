@@ -16,7 +16,8 @@ func (b *Bundle) tokenize(text string) []wordpiece.Token {
 	spaced := view.Spaced(text, b.manifest.Version == 1)
 	tokens := b.tokenizer.Encode(spaced.Text)
 	for at, token := range tokens {
-		tokens[at].Start, tokens[at].End = spaced.Original(token.Start, token.End)
+		start, end := spaced.Original(int(token.Start), int(token.End))
+		tokens[at].Start, tokens[at].End = int32(start), int32(end)
 	}
 	return tokens
 }
@@ -74,10 +75,10 @@ func isAlphanumeric(b byte) bool {
 
 // byteRange returns a span's place in the text: with its trailing accents, without white space at the ends.
 func byteRange(text string, tokens []wordpiece.Token, span Span) (start, end int) {
-	start, end = tokens[span.First].Start, tokens[span.Stop-1].End
+	start, end = int(tokens[span.First].Start), int(tokens[span.Stop-1].End)
 	limit := len(text)
 	if span.Stop < len(tokens) {
-		limit = tokens[span.Stop].Start
+		limit = int(tokens[span.Stop].Start)
 	}
 	for end < limit {
 		r, width := utf8.DecodeRuneInString(text[end:])

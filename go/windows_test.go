@@ -113,3 +113,12 @@ func TestOneFailedWindowFailsTheTextOnceTheOthersHaveEnded(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicInAStageOnAnotherCoreReachesTheCaller(t *testing.T) {
+	defer func() {
+		if cause := recover(); cause != "broken" {
+			t.Errorf("got %v", cause)
+		}
+	}()
+	piicrf.Together(true, func() {}, func() { panic("broken") })
+}

@@ -99,7 +99,7 @@ func TestRulesAndPolicyGolden(t *testing.T) {
 			}
 			v := view.Readable(want.Text)
 			mentions := Cut(v.Text, inBytes(v.Text, want.Mentions))
-			got := Selection{Policy: policy, Repeats: true}.Select(want.Text, v, mentions, []string{"EMAIL", "PASSWORD"})
+			got := Selection{Policy: policy, Repeats: true}.Select(want.Text, v, mentions, policy.Find(v.Text, []string{"EMAIL", "PASSWORD"}))
 			for at, span := range got {
 				got[at] = Span{Start: span.Start, End: span.End, Label: span.Label, ByRule: span.ByRule}
 			}
@@ -142,7 +142,7 @@ func FuzzSelect(f *testing.F) {
 			mention.End = len(v.Text)
 		}
 		masked, position := "", 0
-		for _, span := range (Selection{Policy: Personal, Repeats: true}).Select(text, v, []Span{mention}[:min(mention.End-first, 1)], nil) {
+		for _, span := range (Selection{Policy: Personal, Repeats: true}).Select(text, v, []Span{mention}[:min(mention.End-first, 1)], Personal.Find(v.Text, nil)) {
 			if span.Start < position || span.End <= span.Start {
 				t.Fatalf("%v after %d in %q", span, position, text)
 			}

@@ -56,24 +56,32 @@ type Selection struct {
 	Repeats   bool
 }
 
-// Select adds the rules' spans to the model's, and applies the policy. The mentions lie in the view, and the
-// result, sorted and disjoint, in the original text.
-func (s Selection) Select(original string, v view.View, mentions []Span, modelTypes []string) []Span {
-	var own, ruled []Span
-	for _, r := range s.Policy.rules {
-		own = r.find(own, v.Text, v.Text)
+// Matches is what a policy's rules and listed values find in a text. It does not depend on the model's spans.
+type Matches struct{ own, builtin []Span }
+
+// Find searches a readable text.
+func (p *Policy) Find(text string, modelTypes []string) (found Matches) {
+	for _, r := range p.rules {
+		found.own = r.find(found.own, text, text)
 	}
-	lower := lowered(v.Text)
+	found.own = append(found.own, p.denied.find(text)...)
+	lower := lowered(text)
 	for _, r := range builtin().rules {
-		if s.Policy.personal || slices.Contains(modelTypes, r.label) {
-			ruled = r.find(ruled, v.Text, lower)
+		if p.personal || slices.Contains(modelTypes, r.label) {
+			found.builtin = r.find(found.builtin, text, lower)
 		}
 	}
-	mentions = slices.DeleteFunc(slices.Clone(mentions), func(m Span) bool { return m.Confidence < s.Threshold })
+	return found
+}
+
+// Select adds the rules' spans to the model's, and applies the policy. Both lie in the view, and the result, sorted
+// and disjoint, in the original text. It overwrites mentions.
+func (s Selection) Select(original string, v view.View, mentions []Span, matches Matches) []Span {
+	mentions = slices.DeleteFunc(mentions, func(m Span) bool { return m.Confidence < s.Threshold })
 	if s.Policy.personal {
-		mentions = privateMentions(v.Text, mentions, ruled)
+		mentions = privateMentions(v.Text, mentions, matches.builtin)
 	}
-	chosen := s.choose(v.Text, slices.Concat(own, s.Policy.denied.find(v.Text), ruled, mentions))
+	chosen := s.choose(v.Text, slices.Concat(matches.own, matches.builtin, mentions))
 	for at, span := range chosen {
 		chosen[at] = span.at(v.Original(span.Start, span.End))
 	}

@@ -29,6 +29,7 @@ var (
 // Cut makes the model's spans in a readable text stop at the ends of lines and cells.
 func Cut(text string, spans []Span) (cut []Span) {
 	var inRows map[int]bool
+	cut = slices.Grow(cut, len(spans))
 	for _, span := range spans {
 		value := span.in(text)
 		if span.Label == "STREET" && wrappedStreet.MatchString(value) &&
@@ -99,6 +100,9 @@ func fitJSON(text string, spans []Span) (fitted []Span) {
 		return nil
 	}
 	syntax := view.JSONSyntax(text)
+	if len(syntax) == 0 {
+		return spans
+	}
 	for _, span := range spans {
 		first := sort.Search(len(syntax), func(at int) bool { return syntax[at].End > span.Start })
 		at, position := first, span.Start

@@ -2,6 +2,7 @@ package view
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -130,6 +131,7 @@ func JSONSyntax(text string) []Syntax { return jsonSyntax(text, 1) }
 
 func jsonSyntax(text string, depth int) (all []Syntax) {
 	for found := range documents(text) {
+		all = slices.Grow(all, 2*len(found.scalars)+1)
 		position := found.start
 		for _, s := range found.scalars {
 			all = append(all, Syntax{position, s.start, ""})

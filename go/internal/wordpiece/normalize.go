@@ -12,7 +12,7 @@ import (
 // char is a normalized rune with the bytes of the original text that it stands for.
 type char struct {
 	r          rune
-	start, end int
+	start, end int32
 }
 
 // normalizer is a replacement of single runes followed by Hugging Face's BertNormalizer.
@@ -37,10 +37,10 @@ func (n *normalizer) each(text string, emit func(char)) {
 		end = start + width
 		if replacement, ok := n.replace[r]; ok {
 			for _, r := range replacement {
-				n.tidy(char{r, start, end}, next)
+				n.tidy(char{r, int32(start), int32(end)}, next)
 			}
 		} else {
-			n.tidy(char{r, start, end}, next)
+			n.tidy(char{r, int32(start), int32(end)}, next)
 		}
 	}
 }

@@ -7,8 +7,9 @@ import (
 
 // Token is one word piece.
 type Token struct {
-	// Start and End are UTF-8 byte offsets in the original text, End exclusive.
-	Start, End int
+	// Start and End are UTF-8 byte offsets in the original text, End exclusive. A text may have millions of tokens,
+	// so they are small.
+	Start, End int32
 	ID         int32
 	// Continues is true if no span may start at this piece: as a rule, for every piece of a word but the first.
 	Continues bool
@@ -32,7 +33,7 @@ type model interface {
 	addPieces(e *encoder, word []char)
 }
 
-// Encode returns the tokens of text, without [CLS] or [SEP].
+// Encode returns the tokens of text, without [CLS] or [SEP]. The text must be under 2 GB.
 func (t *Tokenizer) Encode(text string) []Token {
 	// Prose has about four bytes a token.
 	encoder := encoder{Tokenizer: t, text: text, tokens: make([]Token, 0, len(text)/3), word: make([]char, 0, 16)}

@@ -50,7 +50,7 @@ func FuzzEncode(f *testing.F) {
 			}
 			for _, token := range tokens {
 				if token.Start < previous.Start || token.End < previous.End || token.Start >= token.End ||
-					token.End > len(text) || !utf8.Valid(valid[token.Start:token.End]) {
+					int(token.End) > len(text) || !utf8.Valid(valid[token.Start:token.End]) {
 					t.Fatalf("%+v follows %+v", token, previous)
 				}
 				previous = token
