@@ -28,6 +28,7 @@ type Bundle struct {
 	tokenizer tokenizer
 	crf       *CRF // of a text's own tokens, without [CLS] and [SEP]
 	posterior *posterior
+	types     []string
 }
 
 type tokenizer interface {
@@ -89,7 +90,11 @@ func readBundle(folder fs.FS) (*Bundle, error) {
 		return nil, err
 	}
 	crf = crf.betweenSpecialTokens()
-	return &Bundle{"", manifest, tokenizer, crf, newPosterior(crf, *manifest.Temperature)}, nil
+	var types []string
+	for begin := 1; begin < len(crf.tags); begin += 2 {
+		types = append(types, crf.tags[begin][2:])
+	}
+	return &Bundle{"", manifest, tokenizer, crf, newPosterior(crf, *manifest.Temperature), types}, nil
 }
 
 // hashFile never holds the whole file, which during a reload would be a third copy of the model.

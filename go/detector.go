@@ -72,13 +72,7 @@ func NewDetector(ctx context.Context, bundle *Bundle, model Model) (*Detector, e
 }
 
 // Types returns the labels that the model can give. A policy may add others.
-func (d *Detector) Types() []string {
-	var types []string
-	for begin := 1; begin < len(d.bundle.crf.tags); begin += 2 {
-		types = append(types, d.bundle.crf.tags[begin][2:])
-	}
-	return types
-}
+func (d *Detector) Types() []string { return slices.Clone(d.bundle.types) }
 
 // Detect returns the text's entities, sorted and disjoint. It stops with ctx's error if ctx ends.
 // Bytes that are not UTF-8 are ignored by the model, and shift no offset.
@@ -95,7 +89,7 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 	var matches rules.Matches
 	together(len(text) > 512,
 		func() { mentions, err = d.mentions(ctx, readable.Text, selection.outsidePenalty) },
-		func() { matches = selection.policy.Find(readable.Text, d.Types()) })
+		func() { matches = selection.policy.Find(readable.Text, d.bundle.types) })
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func (d *Detector) newSelection(options []Option) (*selection, error) {
 		return nil, fmt.Errorf("%w: the threshold must be from 0 to 1", ErrOption)
 	}
 	s.policy = cmp.Or(s.policy, rules.Broad)
-	known, err := s.policy.Types(d.Types())
+	known, err := s.policy.Types(d.bundle.types)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrOption, err)
 	}

@@ -27,19 +27,19 @@ func (p *Policy) Name() string { return p.name }
 
 // Types returns the labels that a model can give under the policy. It may leave out only what someone could find.
 func (p *Policy) Types(modelTypes []string) ([]string, error) {
-	var ruleTypes, types []string
-	for _, r := range builtin().rules {
-		ruleTypes = append(ruleTypes, r.label)
-	}
+	types, found := slices.Clip(modelTypes), builtin().rules
 	for _, label := range slices.Sorted(maps.Keys(p.leftOut)) {
-		if !slices.Contains(slices.Concat(modelTypes, ruleTypes, p.labels), label) {
+		byRule := slices.ContainsFunc(found, func(r *rule) bool { return r.label == label })
+		if !byRule && !slices.Contains(modelTypes, label) && !slices.Contains(p.labels, label) {
 			return nil, fmt.Errorf("%s, line %d: neither the model nor a rule has the type %s", p.name, p.leftOut[label], label)
 		}
 	}
-	if !p.personal {
-		ruleTypes = nil
+	for _, r := range found {
+		if p.personal && !slices.Contains(types, r.label) {
+			types = append(types, r.label)
+		}
 	}
-	for _, label := range slices.Concat(modelTypes, ruleTypes, p.labels) {
+	for _, label := range p.labels {
 		if !slices.Contains(types, label) {
 			types = append(types, label)
 		}
