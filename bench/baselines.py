@@ -83,6 +83,18 @@ def pipeline(scratch: Path, threads: int) -> Baseline:
     return lambda text: partial(tag, text)
 
 
+def privacy_filter(name: str, threads: int) -> Baseline:
+    """Its forward pass alone, in FP32: few CPUs compute in its own bfloat16."""
+    import torch
+    from transformers import AutoModelForTokenClassification, AutoTokenizer
+
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(False)
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForTokenClassification.from_pretrained(name, dtype=torch.float32)
+    return lambda text: partial(model, **tokenizer(text, return_tensors="pt"))
+
+
 def presidio(spacy_model: str) -> Baseline:
     # Both libraries import these wherever they are installed, unused, and that would count as Presidio's memory.
     sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type]

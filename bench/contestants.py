@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -102,8 +102,27 @@ def worker(baseline: Callable[..., baselines.Baseline], *arguments: object) -> I
 
 @contextmanager
 def served(program: Path, bundle: Path, flags: Sequence[str] = ()) -> Iterator[Served]:
-    with serving(program, bundle, flags) as sidecar:
+    with serving(program, bundle, ["--policy", "personal", *flags]) as sidecar:  # the policy with the most work
         yield Served(sidecar)
+
+
+class Roster(ExitStack):
+    """Contestants that last for a whole run, since some take longer to start than to measure."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._started: dict[tuple[object, ...], Contestant] = {}
+
+    def worker(self, baseline: Callable[..., baselines.Baseline], *arguments: object) -> Contestant:
+        return self._once(worker, baseline, *arguments)
+
+    def served(self, program: Path, bundle: Path) -> Contestant:
+        return self._once(served, program, bundle)
+
+    def _once(self, start: Callable[..., AbstractContextManager[Contestant]], *arguments: object) -> Contestant:
+        if arguments not in self._started:
+            self._started[arguments] = self.enter_context(start(*arguments))
+        return self._started[arguments]
 
 
 def floor_settings(cores: int) -> dict[str, tuple[int, int]]:
@@ -138,7 +157,7 @@ def in_rounds(
     return seconds
 
 
-def in_slices(contestants: Mapping[str, Contestant], text: str) -> dict[str, list[float]]:
+def in_slices(contestants: Mapping[str, Contestant], text: str) -> dict[str, float]:
     """The same for a text so long that the machine would drift. A clock runs only in its owner's slices."""
     starts, seconds = {}, dict.fromkeys(contestants, 0.0)
     for name, contestant in contestants.items():
@@ -154,4 +173,4 @@ def in_slices(contestants: Mapping[str, Contestant], text: str) -> dict[str, lis
                 if select([contestant], [], [], SLICE_SECONDS)[0]:
                     running.pop(name).finish()
             seconds[name] += time.perf_counter() - started
-    return {name: [total] for name, total in seconds.items()}
+    return seconds

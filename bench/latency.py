@@ -2,31 +2,30 @@
 
 import random
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import baselines
 import numpy as np
-from contestants import Contestant, floor_settings, in_rounds, served, warm_up, worker
+from contestants import floor_settings, in_rounds, warm_up, worker
+from long_texts import TIMES_PRESIDIO
 from machine import LINUX, cores, megabytes
 from plan import Plan
+from rivals import PRESIDIO, PRIVACY_FILTER, rivals
 from tables import Row, Section, target
 
-PADDED, PIPELINE, PRESIDIO = "Kiji's way (FP32, padded to 512)", "transformers pipeline", "Presidio"
-_EVERY = {PADDED: 5, PIPELINE: 2}  # the slow ones take only every nth text
+PADDED, PIPELINE = "Kiji's way (FP32, padded to 512)", "transformers pipeline"
+_EVERY = {PADDED: 5, PIPELINE: 2, PRIVACY_FILTER: 20}  # the slow ones take only every nth text
 
 
 def measure(plan: Plan) -> Section:
-    skipped = {PADDED: plan.without_checkpoint, PIPELINE: plan.without_checkpoint, PRESIDIO: _without_presidio(plan)}
+    contestants, skipped = rivals(plan)
+    skipped = {PADDED: plan.without_checkpoint, PIPELINE: plan.without_checkpoint, **skipped}
     tokens = {text: plan.ruler.count(text) for text in plan.texts}
     floors = floor_settings(len(cores()))
     with ExitStack() as stack:
-        contestants: dict[str, Contestant] = {}
         start = stack.enter_context
-        if not skipped[PRESIDIO]:
-            contestants[PRESIDIO] = start(worker(baselines.presidio, plan.spacy_model))
         if not plan.without_checkpoint:
             scratch = Path(start(TemporaryDirectory()))
             baselines.export(plan.checkpoint, scratch)
@@ -34,8 +33,8 @@ def measure(plan: Plan) -> Section:
             contestants[PIPELINE] = start(worker(baselines.pipeline, scratch, len(cores())))
         for name, bundle in plan.bundles.items():
             for setting, threading in floors.items():
-                contestants[f"{name} {setting}"] = start(worker(baselines.bare, bundle, *threading))
-            contestants[name] = start(served(plan.sidecar, bundle))
+                contestants[f"{name} {setting}"] = plan.roster.worker(baselines.bare, bundle, *threading)
+            contestants[name] = plan.roster.served(plan.sidecar, bundle)
         texts = {name: _sample(plan.texts, tokens, _EVERY.get(name, 1)) for name in contestants}
         warm_up(contestants, plan.ruler.pieces(plan.texts, 30, plan.effort.samples // 10), plan.effort.warm_up_seconds)
         seconds = in_rounds(contestants, texts, plan.effort.rounds)
@@ -65,15 +64,16 @@ def measure(plan: Plan) -> Section:
         rows.append(row(f"sidecar, {name} bundle", name, f"{sizes[name]:.1f} MB on disk"))
         rows.append(row(f"model alone, {name} bundle", f"{name} {best}", f"threads × windows at once: {best}"))
     rows += [row(name, name) for name in skipped]
-    targets = [faster("default", PADDED, 35), faster("default", PIPELINE, 4), faster("default", PRESIDIO, 3)]
+    targets = [faster("default", PADDED, 100), faster("default", PIPELINE, 4)]
+    targets += [faster(name, PRESIDIO, TIMES_PRESIDIO[name]) for name in plan.bundles]
     if "small" in plan.bundles:
-        targets += [faster("small", PRESIDIO, 3), target("small bundle: MB on disk", sizes["small"], "at most", 25)]
+        targets.append(target("small bundle: MB on disk", sizes["small"], "at most", 25))
     lengths = [tokens[text] for text in plan.texts]
     note = (
         f"Texts of {min(lengths):,} to {max(lengths):,} tokens of the default bundle, {np.mean(lengths):,.1f} on "
         f"average, one at a time in {plan.effort.rounds} interleaved rounds. Each contestant has its own process and "
-        "all cores. The sidecar has its default flags but no cache, and is timed over HTTP. Kiji's way and the model "
-        "alone are only the calls to ONNX Runtime."
+        "all cores. The sidecar has the `personal` policy and no cache, and is timed over HTTP. Kiji's way, the "
+        "privacy filter and the model alone are only the calls to their models."
     )
     if min(map(len, seconds.values())) < 100:
         note += " With under 100 texts, p99 is only the slowest of them."
@@ -84,12 +84,3 @@ def _sample(texts: list[str], tokens: dict[str, int], every: int) -> list[str]:
     """Every nth text by length, which keeps the spread of lengths, shuffled."""
     sample = sorted(texts, key=tokens.__getitem__)[min(every, len(texts)) // 2 :: every]
     return random.Random(0).sample(sample, len(sample))
-
-
-def _without_presidio(plan: Plan) -> str:
-    if not find_spec("presidio_analyzer"):
-        return 'run `.venv/bin/pip install -e ".[presidio]"`, then `.venv/bin/python -m spacy download en_core_web_lg`'
-    name = plan.spacy_model  # Presidio would download a missing one
-    if not (Path(name).is_dir() or name.isidentifier() and find_spec(name)):
-        return f"run `.venv/bin/python -m spacy download {name}`, or give `--spacy-model DIR`"
-    return ""

@@ -2,20 +2,25 @@
 
 python bench/load.py reloads --bundle build/bundle   # many clients, with reloads in the middle
 python bench/load.py scaling --bundle build/bundle   # the cost of 1 MB against 100 KB
+python bench/load.py memory --bundle build/bundle    # what the worst texts add, in Go and in Python
 """
 
 import argparse
 import json
+import random
 import statistics
+import subprocess
 import sys
 import time
+from base64 import b64encode
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from itertools import islice
 from pathlib import Path
 
-from machine import cpu_seconds, megabytes
+from machine import Process, cpu_seconds, megabytes
 from sidecar import Sidecar, serving
 
 from piicrf.errors import PiicrfError
@@ -26,6 +31,21 @@ MAX_MEMORY_MB = 400
 MAX_GROWTH_MB = 32  # between the first reload and the last
 MAX_COST_RATIO = 12
 DISTINCT_TEXTS = 200
+MAX_ADDED_MB = {"Go": 100, "Python": 300}
+# Each is repeated to the full size. They have the most tokens, the longest word, the most edits, syntax and spans.
+WORST = {
+    "punctuation": "!#$%&()*+,-./:;<=>?@[]^_`{|}~",
+    "word": b64encode(random.Random(0).randbytes(3000), b"xy").decode(),
+    "escapes": "%0A",
+    "json": "1,",
+    "spans": "a@b.co ",
+}
+_PYTHON = """
+import sys, piicrf
+detector = piicrf.Detector(sys.argv[1])
+for line in sys.stdin:
+    print(len(detector.detect(line[:-1], policy="personal")), flush=True)
+"""
 
 Answer = tuple[int, bytes]
 
@@ -104,6 +124,56 @@ def scaling(arguments: argparse.Namespace) -> bool:
     return costs[1] <= MAX_COST_RATIO * costs[0]
 
 
+def memory(arguments: argparse.Namespace) -> bool:
+    """Each text gets new processes. A body has --bytes with its JSON, and Python's text a character for each byte."""
+
+    def in_go(text: str) -> tuple[int, float]:
+        with (
+            serving(arguments.sidecar, arguments.bundle, ["--policy", "personal"]) as sidecar,
+            connect(sidecar) as link,
+        ):
+
+            def entities(text: str) -> int:
+                status, body = detect(link, text)
+                if status != 200:
+                    raise PiicrfError(f"the sidecar answered {status}")
+                return body.count(b'"label"')
+
+            entities(text[:20])
+            time.sleep(2)  # for the second copy of the model, which that request starts to load
+            return _added(sidecar.process, entities, text)
+
+    def in_python(text: str) -> tuple[int, float]:
+        command, pipe = [sys.executable, "-c", _PYTHON, arguments.bundle], subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe) as process:
+
+            def entities(text: str) -> int:
+                assert process.stdin and process.stdout
+                process.stdin.write(text.encode() + b"\n")
+                process.stdin.flush()
+                return int(process.stdout.readline())
+
+            return _added(process, entities, text)
+
+    within = True
+    for kind in arguments.texts:
+        opening = '["a@b.co",' if kind == "json" else ""  # JSON is parsed only if something was found
+        text = (opening + WORST[kind] * (arguments.bytes // len(WORST[kind])))[: arguments.bytes - 20] + "1]"
+        for language in arguments.languages:
+            count, added = (in_go if language == "Go" else in_python)(text)
+            print(f"{language}, {len(text):,} characters of {kind}: {added:.0f} MB added, {count:,} spans", flush=True)
+            within &= added <= MAX_ADDED_MB[language]
+    return within
+
+
+def _added(process: Process, entities: Callable[[str], int], text: str) -> tuple[int, float]:
+    """The text's count of entities, and how far it lifts the peak above the memory after a short text."""
+    entities(text[:1000])
+    Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # forget the peak of loading
+    before = megabytes(process, "VmRSS")
+    return entities(text), megabytes(process, "VmHWM") - before
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
@@ -116,7 +186,12 @@ def main() -> None:
     sizes = commands.add_parser("scaling", help="compare the CPU time of a text with that of one a tenth its size")
     sizes.add_argument("--bytes", type=int, default=1_000_000)
     sizes.set_defaults(measure=scaling)
-    for command in (load, sizes):
+    worst = commands.add_parser("memory", help="measure the memory that the worst texts add, in Go and in Python")
+    worst.add_argument("--bytes", type=int, default=1 << 20)
+    worst.add_argument("--texts", nargs="+", choices=WORST, default=list(WORST))
+    worst.add_argument("--languages", nargs="+", choices=MAX_ADDED_MB, default=list(MAX_ADDED_MB))
+    worst.set_defaults(measure=memory)
+    for command in (load, sizes, worst):
         command.add_argument("--bundle", default=ROOT / "build/bundle")
         command.add_argument("--sidecar", default=ROOT / "build/piicrf-sidecar")
     arguments = parser.parse_args()

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 import baselines
-from contestants import SLICE_SECONDS, Contestant, floor_settings, in_rounds, in_slices, served, warm_up, worker
+from contestants import Contestant, floor_settings, in_rounds, served, warm_up, worker
 from machine import LINUX, cores, pinned
 from plan import Plan
 from tables import Section, target
@@ -25,9 +25,8 @@ def measure(plan: Plan) -> Section:
             if LINUX
             else "Pinning needs Linux. "
         )
-        + "On all cores, the sidecar has its default flags but no cache, and the model alone has its best split "
-        "of threads × windows at once. "
-        f"On the longest text, the contestants take turns every {SLICE_SECONDS} s.",
+        + "On all cores, the sidecar has the `personal` policy and no cache, and the model alone has its best split "
+        "of threads × windows at once.",
     )
     for name, bundle in plan.bundles.items():
         for alone in (True, False) if len(cores()) > 1 else (True,):
@@ -44,9 +43,9 @@ def measure(plan: Plan) -> Section:
                         "Overhead %": overhead,
                     }
                 )
-                if alone:
-                    what = f"{name} bundle: % over the model alone at {tokens:,} tokens, one thread"
-                    section.targets.append(target(what, overhead, "under", 10))
+                where = "one thread" if alone else "all cores"
+                what = f"{name} bundle: % over the model alone at {tokens:,} tokens, {where}"
+                section.targets.append(target(what, overhead, "under", 10))
     return section
 
 
@@ -61,11 +60,8 @@ def _compare(plan: Plan, bundle: Path, alone: bool) -> Iterator[tuple[int, str, 
         contestants["sidecar"] = stack.enter_context(served(plan.sidecar, bundle, ONE_THREAD if alone else ()))
         for tokens, count in plan.effort.lengths:
             texts = ruler.pieces(plan.texts, tokens, count)
-            if count == 1:  # the shorter lengths have warmed them up
-                seconds = in_slices(contestants, texts[0])
-            else:
-                warm_up(contestants, texts, plan.effort.warm_up_seconds / 2)
-                rounds = count // _TURN if tokens < 100 else count
-                seconds = in_rounds(contestants, dict.fromkeys(contestants, texts), rounds)
+            warm_up(contestants, texts, plan.effort.warm_up_seconds / 2)
+            rounds = count // _TURN if tokens < 100 else count
+            seconds = in_rounds(contestants, dict.fromkeys(contestants, texts), rounds)
             _, best = min((median(seconds[name]), name) for name in floors)
             yield tokens, best, seconds["sidecar"], seconds[best]

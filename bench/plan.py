@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from contestants import Roster
 from texts import Ruler
 
 
@@ -11,7 +12,8 @@ class Effort:
     samples: int = 1000
     rounds: int = 20
     warm_up_seconds: float = 0.7
-    lengths: tuple[tuple[int, int], ...] = ((30, 200), (500, 12), (20_000, 1))  # tokens, and texts of that length
+    lengths: tuple[tuple[int, int], ...] = ((30, 200), (500, 12))  # tokens, and texts of that length
+    long_texts: tuple[int, int] = (20_000, 2)
     load_rounds: int = 12
     load_seconds: float = 1.5
     starts: int = 5
@@ -20,7 +22,7 @@ class Effort:
     steps: int = 20
 
 
-QUICK = Effort(20, 2, 0.02, ((30, 10), (500, 2), (2_000, 1)), 2, 0.1, 1, 2, "10x", 2)
+QUICK = Effort(20, 2, 0.02, ((30, 10), (500, 2)), (2_000, 1), 2, 0.1, 1, 2, "10x", 2)
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,12 @@ class Plan:
     bundles: dict[str, Path]  # "default", and perhaps "small"
     checkpoint: Path
     spacy_model: str
+    privacy_filter: str  # empty to leave it out
     texts: list[str]
+    own_texts: bool
     ruler: Ruler  # of the default bundle
     effort: Effort
+    roster: Roster
 
     @property
     def without_checkpoint(self) -> str:

@@ -24,8 +24,11 @@ from pathlib import Path
 import capacity
 import crf_cost
 import latency
+import long_texts
+import operators
 import overhead
 import plot
+from contestants import Roster
 from machine import hardware
 from plan import QUICK, Effort, Plan
 from tables import Section
@@ -37,7 +40,9 @@ from piicrf.inference.bundle import read_bundle
 BUILD = Path(__file__).resolve().parent.parent / "build"
 SECTIONS: dict[str, Callable[[Plan], Section]] = {
     "latency": latency.measure,
+    "long": long_texts.measure,
     "overhead": overhead.measure,
+    "operators": operators.measure,
     "throughput": capacity.throughput,
     "start": capacity.start,
     "viterbi": crf_cost.viterbi,
@@ -58,12 +63,13 @@ def parse() -> argparse.Namespace:
     add("--small", metavar="DIR", help='a second bundle, or "" for none (default: build/small/bundle if it exists)')
     add("--checkpoint", metavar="DIR", type=Path, help="the one that --bundle came from (default: beside it)")
     add("--spacy-model", metavar="NAME", default="en_core_web_lg", help="for Presidio: a package or a folder")
+    add("--privacy-filter", metavar="NAME", nargs="?", const="openai/privacy-filter", help="add it, on a small sample")
     add("--sidecar", metavar="FILE", type=Path, default=BUILD / "piicrf-sidecar")
     add("--out", metavar="DIR", type=Path, default=BUILD / "bench")
     return parser.parse_args()
 
 
-def plan_of(arguments: argparse.Namespace) -> Plan:
+def plan_of(arguments: argparse.Namespace, roster: Roster) -> Plan:
     if not arguments.sidecar.is_file():
         raise PiicrfError(f"{arguments.sidecar} does not exist; run `make sidecar`")
     bundles, small = {"default": arguments.bundle}, BUILD / "small/bundle"
@@ -77,7 +83,8 @@ def plan_of(arguments: argparse.Namespace) -> Plan:
             raise PiicrfError("--samples must be 10 or more")
         effort = replace(effort, samples=arguments.samples, rounds=max(2, arguments.samples // 50))
     texts = choose(arguments.texts, ruler, effort.samples)
-    return Plan(arguments.sidecar.resolve(), bundles, checkpoint, arguments.spacy_model, texts, ruler, effort)
+    models = (bundles, checkpoint, arguments.spacy_model, arguments.privacy_filter or "")
+    return Plan(arguments.sidecar.resolve(), *models, texts, bool(arguments.texts), ruler, effort, roster)
 
 
 def versions(spacy_model: str) -> str:
@@ -94,7 +101,11 @@ def run(arguments: argparse.Namespace) -> None:
     names = [name.strip() for name in arguments.only.split(",")]
     if not set(names) <= set(SECTIONS):
         raise PiicrfError(f"--only takes a comma-separated list of {', '.join(SECTIONS)}")
-    plan = plan_of(arguments)
+    with Roster() as roster:
+        report(plan_of(arguments, roster), names, arguments)
+
+
+def report(plan: Plan, names: list[str], arguments: argparse.Namespace) -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     origin = f"the first of the given file, cut to {LONGEST:,} tokens" if arguments.texts else "generated prompts"
     setup = {

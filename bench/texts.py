@@ -32,14 +32,15 @@ class Ruler:
 
     def pieces(self, texts: list[str], tokens: int, count: int) -> list[str]:
         """Texts of one length, made by joining and cutting."""
-        source, pieces = cycle(texts), []
-        while len(pieces) < count:
-            parts, length = [], 0
-            while length < tokens:
-                parts.append(next(source))
-                length += self.count(parts[-1])
-            pieces.append(self.cut("\n".join(parts), tokens))
-        return pieces
+        source = cycle(texts)
+        return [self.filled(source, tokens) for _ in range(count)]
+
+    def filled(self, source: Iterator[str], tokens: int) -> str:
+        parts, length = [], 0
+        while length < tokens:
+            parts.append(next(source))
+            length += self.count(parts[-1])
+        return self.cut("\n".join(parts), tokens)
 
 
 def choose(file: str | None, ruler: Ruler, samples: int) -> list[str]:

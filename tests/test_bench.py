@@ -22,6 +22,7 @@ sys.path.append(str(ROOT / "bench"))
 import baselines  # noqa: E402
 import contestants  # noqa: E402
 import latency  # noqa: E402
+import session  # noqa: E402
 import sidecar  # noqa: E402
 import speed  # noqa: E402
 import tables  # noqa: E402
@@ -43,14 +44,22 @@ def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_fold
     # A new process would spend ten seconds on importing transformers. The next test runs the real pipeline.
     monkeypatch.setattr(baselines, "pipeline", baselines.padded)
     (file := tmp_path / "prompts.txt").write_text(f"{SECRET}\n\n{'A long line. ' * 200}\n")
-    sections = "latency,overhead,throughput,start,training"  # Go's own tests cover BenchmarkViterbi
+    sections = "latency,long,overhead,operators,throughput,start,training"  # Go's own tests cover BenchmarkViterbi
     results = bench("--texts", file, "--checkpoint", checkpoint_folder, "--only", sections)
 
-    *measured, presidio = results["latency"]["rows"]
+    *measured, presidio, privacy_filter = results["latency"]["rows"]
     assert [row["Contestant"].split()[0] for row in measured] == ["sidecar,", "model", "Kiji's", "transformers"]
     assert all(0 < row["p50 ms"] <= row["p99 ms"] for row in measured)
     assert presidio["Note"].startswith("skipped: run ")
-    assert {row["Tokens"] for row in results["overhead"]["rows"]} == {30, 500, 2000}
+    assert "--privacy-filter" in privacy_filter["Note"]
+    assert {row["Tokens"] for row in results["overhead"]["rows"]} == {30, 500}
+    (ours, alone, *_), (_, overhead) = results["long"]["rows"], results["long"]["targets"]
+    assert ours["Tokens"] == 2000 and overhead["Measured"] == pytest.approx(
+        100 * ours["Mean s"] / alone["Mean s"] - 100
+    )
+    assert all(
+        0 < row["INT8 products %"] < 100 and row["Products' GMAC a second"] for row in results["operators"]["rows"]
+    )
     (step,), (goal,) = results["training"]["rows"], results["training"]["targets"]
     assert goal["Measured"] == pytest.approx(100 * step["CRF ms"] / step["Step ms"]) and step["CRF ms"] > 0
     plot, printed = (tmp_path / "out/latency.svg").read_text(), capfd.readouterr()
@@ -83,6 +92,13 @@ def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
     assert "make train" in notes[latency.PADDED] and "make train" in results["training"]["note"]
     assert "sidecar, small bundle" in notes
     assert [row["Result"] for row in results["latency"]["targets"]] == [*["skipped"] * 4, "met"]
+
+
+def test_agent_sessions_differ_and_have_the_length_asked_for(bundle):
+    ruler = texts.Ruler(bundle)
+    first, second = session.sessions(ruler, 4000, 2)
+    assert first != second and ruler.count(first) == ruler.count(second) == 4000
+    assert all(kind in first for kind in ("user: ", '"read_file"', " status=", '"rows": ['))
 
 
 @pytest.mark.parametrize(
