@@ -36,7 +36,7 @@ def measure(plan: Plan) -> Section:
                 contestants[f"{name} {setting}"] = plan.roster.worker(baselines.bare, bundle, *threading)
             contestants[name] = plan.roster.served(plan.sidecar, bundle)
         texts = {name: _sample(plan.texts, tokens, _EVERY.get(name, 1)) for name in contestants}
-        warm_up(contestants, plan.ruler.pieces(plan.texts, 30, plan.effort.samples // 10), plan.effort.warm_up_seconds)
+        warm_up(contestants, plan.ruler.pieces(plan.texts, 30, 300), plan.effort.warm_up_seconds)
         seconds = in_rounds(contestants, texts, plan.effort.rounds)
         peaks = {name: megabytes(each.process, "VmHWM") for name, each in contestants.items() if LINUX}
 

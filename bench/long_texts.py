@@ -23,7 +23,8 @@ def measure(plan: Plan) -> Section:
         contestants[f"sidecar, {name} bundle"] = plan.roster.served(plan.sidecar, bundle)
         contestants[f"model alone, {name} bundle"] = plan.roster.worker(baselines.bare, bundle, 1, len(cores()))
     contestants |= others
-    warm_up(contestants, [ruler.cut(texts[0], 200)], 0)
+    # Short texts also make the sidecar load its second copy of the model.
+    warm_up(contestants, ruler.pieces(plan.texts, 30, 300), plan.effort.warm_up_seconds)
 
     lengths = dict.fromkeys(contestants, tokens)
     whole = {name: contestant for name, contestant in contestants.items() if name != PRIVACY_FILTER}
