@@ -111,19 +111,20 @@ def presidio(spacy_model: str) -> Baseline:
 
 def bare(bundle: Path, threads: int, workers: int) -> Baseline:
     """The model's calls alone: `workers` windows at once, each shared by `threads`."""
+    from piicrf.inference.bundle import read_windowing
     from piicrf.inference.runtime import inputs_of
-    from piicrf.tokens import Windowing, load_tokenizer, tokenize
+    from piicrf.tokens import load_tokenizer, tokenize
 
     run, pool = _onnx(bundle / "model.onnx", threads), ThreadPoolExecutor(workers)
     tokenizer = load_tokenizer((bundle / "tokenizer.json").read_text(encoding="utf-8"))
     manifest = json.loads(
         (bundle / "manifest.json").read_bytes()
     )  # read_bundle would add the model's bytes to the peak
-    windowing, special = Windowing(**manifest["window"]), manifest["special_tokens"]
+    windowing, special = read_windowing(manifest["window"]), manifest["special_tokens"]
 
     def prepare(text: str) -> Callable[[], object]:
         ids = tokenize(tokenizer, text).ids
-        windows = windowing.windows(len(ids))
+        windows = windowing.over(ids)
         inputs = [inputs_of([special["cls"], *ids[window.start : window.end], special["sep"]]) for window in windows]
         each = pool.map if workers > 1 and len(inputs) > 1 else map
         return lambda: list(each(run, inputs))

@@ -6,7 +6,7 @@ import (
 )
 
 // pieces says how a long text is decoded without holding all its emissions: length tokens at a time, of which the last
-// lookAhead are decoded again with the next piece. Python's decoding.py has the same numbers.
+// lookAhead are decoded again with the next piece. Python's crf/pieces.py has the same numbers.
 //
 // The result is that of the whole text, provided that no tag depends on a token more than lookAhead after it.
 // In practice the best paths into all tags merge within a few words.

@@ -51,7 +51,7 @@ class Detector:
         """The text's entities, sorted and disjoint."""
         selection = Selection(operating_point, threshold, types, allow, repeats, Policy.load(policy))
         self._tagger.check(selection)
-        return self._tagger.entities(self._tagger.score(text), selection)
+        return self._tagger.detect(text, selection)
 
     def redact(
         self,
