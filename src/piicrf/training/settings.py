@@ -111,7 +111,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-_INHERITED = ("multilingual", "public_loss_weight", "row_tokens", "swapped_words")
+_INHERITED = ("multilingual", "library_prose", "public_loss_weight", "row_tokens", "swapped_words")
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
