@@ -54,7 +54,7 @@ def read_set(path: Path) -> list[Example]:
 def score(folder: Path, examples: Sequence[Example]) -> Counts:
     """As `detect` would, in PyTorch. Windows of one length run together, which needs no padding."""
     model, vocabulary = checkpoint.load(folder)
-    tagger = tagger_of(model, vocabulary)
+    tagger = tagger_of(model, vocabulary, checkpoint.row_tokens(folder))
     by_length: defaultdict[int, list[list[int]]] = defaultdict(list)
 
     def collect(ids: list[int]) -> np.ndarray:

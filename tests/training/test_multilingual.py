@@ -95,6 +95,7 @@ def test_another_encoder_or_a_checkpoint_does_not_get_the_default_encoder_s_reci
     (tmp_path / "settings.toml").write_text(preset("default").to_toml())
     continued = implied_settings({"from_checkpoint": str(tmp_path)})
     assert continued.multilingual and continued.public_loss_weight and not continued.layers
+    assert continued.library_prose == preset("default").library_prose
 
 
 def test_the_default_recipe_gives_a_bundle_that_go_reads_as_python_does(encoder, built_sidecar, tmp_path):
