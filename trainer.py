@@ -142,8 +142,11 @@ def _train(settings: Settings, arguments: TrainingArguments, run: Run, out: Path
     data = load_data(run.data)
 
     transformers.set_seed(settings.seed)
+    model = build_model(start, data.types, settings)
+    if arguments.use_cpu and arguments.bf16:
+        model.encoder.set_attn_implementation("eager")  # the fused kernel's backward pass would take a third of a step
     trainer = CrfTrainer(
-        model=(model := build_model(start, data.types, settings)),
+        model=model,
         args=arguments,
         train_dataset=data.batches,
         eval_dataset=data.validation,
