@@ -22,7 +22,9 @@ from transformers.integrations import TensorBoardCallback
 
 from piicrf.errors import PiicrfError, say
 from piicrf.files import claiming_folder
+from piicrf.labelling.prose import Prose
 from piicrf.model import IGNORED, restrict
+from piicrf.spans import Example
 from piicrf.training import checkpoint
 from piicrf.training.adapters import is_adapter, merge_adapters
 from piicrf.training.batches import collate
@@ -138,7 +140,7 @@ def _train(settings: Settings, arguments: TrainingArguments, run: Run, out: Path
         if writes and not resume:
             run.begin(settings)
         if writes and not run.data.is_dir():
-            say(prepare_data(settings, start.vocabulary, start.types, run.data))
+            say(prepare_data(settings, start.vocabulary, start.types, run.data, partial(_passages, settings)))
     data = load_data(run.data)
 
     transformers.set_seed(settings.seed)
@@ -169,6 +171,10 @@ def _train(settings: Settings, arguments: TrainingArguments, run: Run, out: Path
         run.finish()
         say(f"wrote {out}: validation F1 {metrics['f1']:.3f}, covered {metrics['covered']:.3f}")
     trainer.accelerator.end_training()
+
+
+def _passages(settings: Settings, count: int) -> list[Example]:
+    return Prose(settings.prose_model, settings.prose_teacher).passages(count)
 
 
 def _training_arguments(settings: Settings, run: Run) -> TrainingArguments:

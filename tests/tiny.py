@@ -9,8 +9,17 @@ import sys
 from collections import Counter
 from itertools import islice
 
+import torch
 from tokenizers import BertWordPieceTokenizer, Tokenizer, models, pre_tokenizers
-from transformers import AutoConfig, AutoModel, BertTokenizer, PreTrainedTokenizerFast, set_seed
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    BertConfig,
+    BertForTokenClassification,
+    BertTokenizer,
+    PreTrainedTokenizerFast,
+    set_seed,
+)
 
 from piicrf.synth import generate
 
@@ -52,6 +61,23 @@ def write_unigram_encoder(folder, texts=300):
     set_seed(0)
     config = AutoConfig.for_model("bert", vocab_size=len(pieces) + 1, **SIZES["bert"])
     AutoModel.from_config(config).save_pretrained(folder)
+
+
+def write_teacher(folder, tags=("O", "B-PER", "E-PER", "S-LOC")):
+    """A real BERT whose weights are set so that each word piece has a known label."""
+    pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "to", "##ka"], 0)
+    pieces |= {"Hed": 1, "Voss": 2, "Ulm": 3}
+    sizes = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = BertConfig(vocab_size=len(pieces), max_position_embeddings=20, id2label=dict(enumerate(tags)), **sizes)
+    model = BertForTokenClassification(config)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            weight.fill_(name.endswith("LayerNorm.weight"))
+        model.get_input_embeddings().weight.copy_(torch.eye(4)[list(pieces.values())])
+        model.classifier.weight.copy_(5 * torch.eye(4))
+    model.save_pretrained(folder)
+    BertTokenizer(vocab={piece: at for at, piece in enumerate(pieces)}, do_lower_case=False).save_pretrained(folder)
+    return str(folder)
 
 
 if __name__ == "__main__":

@@ -206,6 +206,7 @@ def test_the_model_card_gives_recipe_figures_and_licences_but_no_path(checkpoint
     source = shutil.copytree(checkpoint_folder, tmp_path / "checkpoint")
     (source / "settings.toml").write_text(
         'encoder = "dslim/distilbert-NER"\ntokens = 1234\ndata = [{path = "/home/secret.csv", weight = 2}]\n'
+        'generator_weight = 1.0\nsampled_prose = 9\nprose_model = "/home/secret"\n'
         'normalizer = "secret"\n[trainer]\nrun_name = "secret"\nweight_decay = 0.25\n'
     )
     out = shutil.copytree(fresh, tmp_path / "out")
@@ -214,6 +215,7 @@ def test_the_model_card_gives_recipe_figures_and_licences_but_no_path(checkpoint
     assert (card.data.base_model, card.data.pipeline_tag) == ("dslim/distilbert-NER", "token-classification")
     figure = manifest(out)["quality"]["unpadded"]["INT8"]["f1"]
     assert all(part in card.text for part in ("| 1234 |", "| 0.25 |", f"| {figure} |", "apache-2.0", "CoNLL-2003"))
+    assert "| Sampled prose | Look up" in card.text
     assert "secret" not in card.content and sorted(path.name for path in tmp_path.iterdir()) == ["checkpoint", "out"]
 
 

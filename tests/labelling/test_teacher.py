@@ -1,12 +1,10 @@
-"""A real BERT whose weights are set so that each word piece has a known label."""
-
 import json
 import sys
 from pathlib import Path
 
 import pytest
-import torch
-from transformers import BertConfig, BertForTokenClassification, BertTokenizer
+from tiny import write_teacher
+from transformers import BertForTokenClassification
 
 from piicrf.cli import main
 from piicrf.errors import PiicrfError
@@ -19,32 +17,6 @@ sys.path.append(str(Path(__file__).parents[2] / "bench"))
 import labelling as bench  # noqa: E402
 
 NAME = "FIRSTNAME|SURNAME"
-PIECES = {
-    "[PAD]": 0,
-    "[UNK]": 0,
-    "[CLS]": 0,
-    "[SEP]": 0,
-    "[MASK]": 0,
-    "to": 0,
-    "##ka": 0,
-    "Hed": 1,
-    "Voss": 2,
-    "Ulm": 3,
-}
-
-
-def write_teacher(folder, tags=("O", "B-PER", "E-PER", "S-LOC")):
-    sizes = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
-    config = BertConfig(vocab_size=len(PIECES), max_position_embeddings=20, id2label=dict(enumerate(tags)), **sizes)
-    model = BertForTokenClassification(config)
-    with torch.no_grad():
-        for name, weight in model.named_parameters():
-            weight.fill_(name.endswith("LayerNorm.weight"))
-        model.get_input_embeddings().weight.copy_(torch.eye(4)[list(PIECES.values())])
-        model.classifier.weight.copy_(5 * torch.eye(4))
-    model.save_pretrained(folder)
-    BertTokenizer(vocab={piece: at for at, piece in enumerate(PIECES)}, do_lower_case=False).save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.fixture(scope="module")

@@ -95,12 +95,13 @@ def test_another_encoder_or_a_checkpoint_does_not_get_the_default_encoder_s_reci
     (tmp_path / "settings.toml").write_text(preset("default").to_toml())
     continued = implied_settings({"from_checkpoint": str(tmp_path)})
     assert continued.multilingual and continued.public_loss_weight and not continued.layers
-    assert continued.library_prose == preset("default").library_prose
+    assert continued.sampled_prose == preset("default").sampled_prose > 0
 
 
 def test_the_default_recipe_gives_a_bundle_that_go_reads_as_python_does(encoder, built_sidecar, tmp_path):
     recipe = ["--preset", "default", "--encoder", encoder, "--vocabulary-size", str(SIZE), "--frozen-layers", "-1"]
     short = ["--tokens", "20000", "--batch-tokens", "256", "--validation-texts", "60", "--evaluations", "1"]
+    short += ["--sampled-prose", "0"]
     checkpoint, bundle = str(tmp_path / "checkpoint"), str(tmp_path / "bundle")
     assert main(["train", *recipe, *short, "--learning-rate", "3e-3", "--out", checkpoint]) == 0
     validation = f"{checkpoint}/validation.jsonl"

@@ -27,6 +27,8 @@ _ENCODERS = {
         "It was trained on CoNLL-2003, whose Reuters news text is offered for research. Check that it suits your use.",
     ),
 }
+# The template has the terms of these two.
+_PROSE_MODELS = ("distilbert/distilgpt2", "dslim/bert-base-NER")
 
 
 def model_card(settings: dict[str, Any], record: dict[str, Any], types: list[str], notes: dict[str, Any]) -> str:
@@ -53,6 +55,7 @@ def model_card(settings: dict[str, Any], record: dict[str, Any], types: list[str
         encoder=_ENCODERS.get(name),
         numbers={key: json.dumps(value) for key, value in numbers.items()},
         settings=settings,
+        prose_is_default=(settings.get("prose_model"), settings.get("prose_teacher")) == _PROSE_MODELS,
         types=types,
         **notes,
     )

@@ -1,4 +1,4 @@
-"""A Hugging Face token classifier as a second opinion. This is the package's only module that needs PyTorch."""
+"""A Hugging Face token classifier as a second opinion. It needs PyTorch, which labelling without it does not."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -142,16 +142,21 @@ def _label(mapper: LabelMapper, name: str, types: Collection[str]) -> str:
     return label if set(Span(0, 0, label).types) <= set(types) else ANY_LABEL
 
 
+def fastest_placement() -> tuple[str, torch.dtype]:
+    """The device and the number format for a model that only reads. Emulated, bf16 is slower than float32."""
+    cuda = torch.cuda.is_available()
+    bf16 = torch.cuda.is_bf16_supported(including_emulation=False) if cuda else torch.cpu._is_avx512_bf16_supported()
+    return "cuda" if cuda else "cpu", torch.bfloat16 if bf16 else torch.float32
+
+
 def _load(name: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    cuda = torch.cuda.is_available()
-    # Only in hardware: emulated, bf16 is slower than float32.
-    bf16 = torch.cuda.is_bf16_supported(including_emulation=False) if cuda else torch.cpu._is_avx512_bf16_supported()
+    device, dtype = fastest_placement()
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model, loading = AutoModelForTokenClassification.from_pretrained(
-            name, dtype=torch.bfloat16 if bf16 else torch.float32, output_loading_info=True, trust_remote_code=False
+            name, dtype=dtype, output_loading_info=True, trust_remote_code=False
         )
     except (OSError, ValueError) as error:
         raise PiicrfError(
@@ -160,4 +165,4 @@ def _load(name: str) -> tuple[Any, Any]:
         ) from None
     if loading["missing_keys"] or not tokenizer.is_fast:
         raise PiicrfError(f"{name} is not a trained token classifier with a fast tokenizer; choose another --teacher")
-    return tokenizer, model.to("cuda" if cuda else "cpu").eval()
+    return tokenizer, model.to(device).eval()

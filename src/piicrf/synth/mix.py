@@ -29,6 +29,7 @@ SHARES: dict[str, float] = {
     "mixed": 7,
     "library_code": 4,
     "library_prose": 5,
+    "sampled_prose": 34,
     "other_language": 8,
     "bare_value": 2,
     "value_list": 2.5,
@@ -70,6 +71,7 @@ def generate(
     normalizer: Path | None = None,
     library_prose: float = 1.0,
     multilingual: bool = False,
+    passages: Sequence[Example] = (),
 ) -> Iterator[Example]:
     """An endless stream of examples, the same for the same arguments and versions of Python and Faker.
 
@@ -77,7 +79,8 @@ def generate(
     `patterns` are further pattern folders, and `languages` and `sources` restrict the mix. `normalizer` is the folder
     of a trained normaliser, which then speaks the values in transcripts. `library_prose` multiplies that source's
     share. `multilingual` gives about two fifths of the text to 14 other languages, for an encoder that can read them;
-    it has no effect if `languages` are named. Bad arguments raise at once.
+    it has no effect if `languages` are named. `passages` are English texts with their names labelled, which the
+    source `sampled_prose` fills with other values. Bad arguments raise at once.
     """
     if split not in SPLITS:
         raise PiicrfError(f"unknown split {split!r}; choose {' or '.join(SPLITS)}")
@@ -90,11 +93,11 @@ def generate(
             )
     pools, added = (_pools(kept, languages) for kept in (library.patterns, library.added))
     others = _other_languages(pools, chosen=bool(languages), multilingual=multilingual)
-    shares = _shares(english="en" in pools, others=sum(others.values()), added=bool(added))
+    shares = _shares(english="en" in pools, others=sum(others.values()), added=bool(added), sampled=bool(passages))
     shares = _only(sources, shares | {"library_prose": library_prose * shares.get("library_prose", 0)})
     normalize = load_normalizer(normalizer) if normalizer else None
     stage = Stage(Dice(f"{split} {seed}"), library.words, split)
-    writer = Sources(stage, pools, added, others | {"en": 100}, FORMAT_WEIGHTS, normalize)
+    writer = Sources(stage, pools, added, others | {"en": 100}, FORMAT_WEIGHTS, normalize, passages)
     writers = {getattr(writer, name): share for name, share in shares.items() if name != "other_language"}
     if "other_language" in shares:
         writers |= {partial(writer.other_language, language): share for language, share in others.items()}
@@ -138,14 +141,18 @@ def _only(sources: Sequence[str], shares: dict[str, float]) -> dict[str, float]:
             )
         if name == "added_patterns" and not shares[name]:
             raise PiicrfError(f"source {name!r} has no patterns for this split and these languages; give --patterns")
+        if name == "sampled_prose" and shares.get(name) == 0:
+            raise PiicrfError(f"source {name!r} needs a language model, which only `piicrf train` runs; omit it")
         if not shares.get(name):
             raise PiicrfError(f"source {name!r} writes none of the chosen languages; omit it, or choose more languages")
     return {name: share for name, share in shares.items() if share > 0 and (name in sources or not sources)}
 
 
-def _shares(*, english: bool, others: float, added: bool) -> dict[str, float]:
+def _shares(*, english: bool, others: float, added: bool, sampled: bool) -> dict[str, float]:
     shares = dict(SHARES) if english else {}
     shares |= {"other_language": others, "added_patterns": SHARES["added_patterns"] * added}
+    if not sampled:
+        shares["sampled_prose"] = 0
     if not stdlib.source_files():
         shares["library_code"] = shares["library_prose"] = 0
     return shares
@@ -174,6 +181,6 @@ def _attempt(source: Callable[[], Pieces], split: str) -> Example | None:
     except NoValueError:
         return None
     # Escaping and whole-word spans can change a value after it was drawn, so the final text has the last word.
-    if example and all(split_of(example.text[span.start : span.end]) == split for span in example.spans):
-        return example
-    return None
+    # A partial label marks a passage's own words, which are no drawn value.
+    drawn = (span for span in example.spans if span.types == (span.label,)) if example else ()
+    return example if example and all(split_of(example.text[s.start : s.end]) == split for s in drawn) else None

@@ -2,13 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
+from piicrf.spans import Example
 from piicrf.synth import stdlib
 from piicrf.synth.conversations import as_conversation
 from piicrf.synth.inflection import inflect
 from piicrf.synth.listings import listing_table, write_listing
 from piicrf.synth.locale_tables import HOMES
+from piicrf.synth.passages import with_our_values
 from piicrf.synth.pieces import Pieces, concat, join, plain
 from piicrf.synth.record_formats import FORMATS
 from piicrf.synth.records import draw_table, field_table, snake
@@ -62,6 +64,7 @@ class Sources:
         languages: Mapping[str, float],
         formats: Mapping[str, float],
         normalize: Normalize | None = None,
+        passages: Sequence[Example] = (),
     ) -> None:
         """`added` holds a user's patterns. `languages` weighs those of mixed texts, and `formats` those of records."""
         self._stage = stage
@@ -71,6 +74,7 @@ class Sources:
         self._languages = languages
         self._formats = formats
         self._normalize = normalize
+        self._passages = itertools.cycle(self._dice.random.sample(passages, len(passages)))
 
     def prose(self, language: str = "en", kind: str = "") -> Pieces:
         return self._from_pool(self._pools[language], language, kind)
@@ -212,6 +216,10 @@ class Sources:
             aside = self.prose() if dice.chance(0.4) else self._attribution()
             parts.insert(dice.between(0, len(parts)), aside)
         return vary_case(dice, join(" ", parts), 0.05)
+
+    def sampled_prose(self) -> Pieces:
+        pieces = with_our_values(Scene(self._stage), next(self._passages))
+        return vary_prose(self._dice, pieces, self._dice.one_of("social", "news"))
 
     def _usable(self, text: str) -> bool:
         return split_of(text) == self._stage.split and stdlib.is_harmless(text)

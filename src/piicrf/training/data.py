@@ -4,7 +4,7 @@ import json
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -36,6 +36,8 @@ HELD_OUT_SHARE = 0.1
 # A type that the model has never seen needs about this many spans in the run.
 FEWEST_SPANS = 100
 
+# A run of so many generated tokens has room for one more passage of sampled prose.
+_TOKENS_FOR_A_PASSAGE = 200
 _ROWS_IN_MEMORY = 2000
 _SCHEMA = pa.schema(
     {
@@ -85,8 +87,17 @@ class _RowFile:
         self._pending.clear()
 
 
-def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequence[str], folder: Path) -> str:
-    """Check, label and mix the data into `folder`. Returns a summary for the user."""
+def prepare_data(
+    settings: Settings,
+    vocabulary: Vocabulary,
+    known_types: Sequence[str],
+    folder: Path,
+    passages: Callable[[int], Sequence[Example]] = lambda count: (),
+) -> str:
+    """Check, label and mix the data into `folder`. Returns a summary for the user.
+
+    `passages` gives sampled prose. That is slow, so it is asked only after the user's files have been checked.
+    """
     sources, validation_sources = _sources(settings.data), _sources(settings.validation)
     if not sources and not settings.generator_weight:
         raise PiicrfError("there is nothing to train on; give --data, or a generator weight above 0")
@@ -126,7 +137,9 @@ def prepare_data(settings: Settings, vocabulary: Vocabulary, known_types: Sequen
         sizes = [sum(training.lengths[first:stop]) for first, stop in zip(bounds, bounds[1:], strict=False)]
         *quotas, wanted = token_quotas([source.weight for source in sources], sizes, settings)
         generated = 0
-        examples = _generated(settings, "train")
+        has_english = not settings.languages or "en" in settings.languages
+        count = min(settings.sampled_prose, wanted // _TOKENS_FOR_A_PASSAGE) * has_english
+        examples = _generated(settings, "train", passages(count) if count else ())
         strangers = Strangers(vocabulary, settings.swapped_words, settings.seed)
         spans.append(Counter())
         while generated < wanted:
@@ -218,7 +231,7 @@ def _sources(entries: Sequence[Any]) -> list[Source]:
     return [Source.parse(entry) if isinstance(entry, str) else Source.from_table(entry) for entry in entries]
 
 
-def _generated(settings: Settings, split: str) -> Iterator[Example]:
+def _generated(settings: Settings, split: str, passages: Sequence[Example] = ()) -> Iterator[Example]:
     patterns = [Path(str(folder)) for folder in settings.patterns]
     normalizer = Path(settings.normalizer) if settings.normalizer else None
     yield from generate(
@@ -229,4 +242,5 @@ def _generated(settings: Settings, split: str) -> Iterator[Example]:
         normalizer=normalizer,
         multilingual=settings.multilingual,
         library_prose=settings.library_prose if split == "train" else 1.0,  # validation has few enough spans as it is
+        passages=passages,
     )

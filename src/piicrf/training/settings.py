@@ -48,6 +48,9 @@ class Settings:
     public_loss_weight: float = setting(0.0, "of the loss that tells public mentions from private ones")
     row_tokens: int = setting(512, "a longer text is cut into rows of this many tokens", 16)
     swapped_words: float = setting(0.0, "the share of harmless generated words to swap for unfamiliar ones", 0, 1)
+    sampled_prose: int = setting(0, "the most passages of English to sample from a language model; 0 samples none")
+    prose_model: str = setting("distilbert/distilgpt2", "the causal language model that writes those passages")
+    prose_teacher: str = setting("dslim/bert-base-NER", "the token classifier that labels their names")
 
     def updated(self, changes: dict[str, Any]) -> "Settings":
         """A copy with checked changes. The `trainer` tables are merged; other values are replaced."""
@@ -77,7 +80,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "tokens": 2_300_000,
         "row_tokens": 64,
         "swapped_words": 0.15,
-        "library_prose": 2.0,
+        "sampled_prose": 4096,
         "batch_tokens": 768,
         "validation_texts": 1200,
         "adapter_rank": 0,
@@ -111,7 +114,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-_INHERITED = ("multilingual", "library_prose", "public_loss_weight", "row_tokens", "swapped_words")
+_INHERITED = (
+    "multilingual", "library_prose", "public_loss_weight", "row_tokens", "swapped_words", "sampled_prose",
+    "prose_model", "prose_teacher",
+)  # fmt: skip
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
