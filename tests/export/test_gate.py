@@ -63,7 +63,11 @@ def test_damage_that_only_padding_brings_out_is_refused(checkpoint_folder, tmp_p
     trial = Trial(model, vocabulary, list(islice(generated(checkpoint.read_settings(checkpoint_folder)), 30)))
     exact = OnnxModel(trial.fitted(export_fp32(model, tmp_path)))
     assert all(found.drift < 1e-4 for found in trial.run(exact)[0].values())  # batches change nothing
-    comparisons, _ = trial.run(lambda ids, mask=None: exact(ids))  # it attends to the padding
+
+    def coarse_when_padded(ids, mask=None):  # as dynamic INT8 is, where the padding widens a tensor's range
+        return exact(ids) if mask is None else np.round(exact(ids, mask) / 4) * 4
+
+    comparisons, _ = trial.run(coarse_when_padded)
     assert first_fault(comparisons, 0.5).startswith("on padded text")
     assert first_fault({"padded": replace(comparisons["unpadded"], drift=float("nan"))}, 0.5)
 

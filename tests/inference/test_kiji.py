@@ -13,7 +13,7 @@ MAIL = "My email is greta.lindqvist@example.com"
 
 def test_kijis_way_agrees_with_ours_on_confident_spans(bundle):
     kiji, detector, agreements = KijiDetector(bundle, min_softmax=0), Detector(bundle), []
-    for example in islice(generate(split="validation"), 150):
+    for example in islice(generate(split="validation"), 300):
         theirs = kiji.detect(example.text)
         found = detector.detect(example.text, threshold=0.8, repeats=False)
         ours = [span for span in found if span.source == "model"]  # Kiji has no rules

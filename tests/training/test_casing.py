@@ -37,8 +37,8 @@ def trained(uncased, tmp_path_factory):
             print(json.dumps({"text": f"{before}{name.title()} {after}", "spans": [span]}), file=file)
     flags = [
         *("train", "--preset", "small", "--encoder", uncased, "--layers", 1, "--data", folder / "rows.jsonl"),
-        *("--generator-weight", 0, "--tokens", 15000, "--batch-tokens", 150, "--learning-rate", 5e-3, "--dropout", 0),
-        *("--evaluations", 2, "--out", folder / "checkpoint"),
+        *("--generator-weight", 0, "--tokens", 70000, "--batch-tokens", 150, "--learning-rate", 1e-2, "--dropout", 0),
+        *("--epochs", 30, "--evaluations", 1, "--out", folder / "checkpoint"),
     ]
     assert main(list(map(str, flags))) == 0
     return folder / "checkpoint"

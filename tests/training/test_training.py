@@ -64,6 +64,7 @@ def test_a_new_type_is_learned_and_the_best_model_kept(flags, tmp_path, capsys):
 
 def test_a_killed_run_resumes_to_the_model_of_an_unbroken_one(flags, tmp_path, capsys):
     flags += ["--evaluations", 8, "--dropout", 0.1, "--set", "load_best_model_at_end=false"]
+    flags += ["--set", "bf16=false"]  # its coarse rounding would magnify a difference in the last bit
     command = [sys.executable, ROOT / "trainer.py", "--out", tmp_path / "killed", *map(str, flags)]
     with subprocess.Popen(command) as process:
         while process.poll() is None and not any(tmp_path.glob("killed.run/checkpoints/*/trainer_state.json")):
