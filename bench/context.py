@@ -32,7 +32,7 @@ def masked(found: set[tuple[int, int, str]], text: str) -> set[int]:
     return {at for start, end, _ in found for at in range(max(start, 0), end) if text[at].isalnum()}
 
 
-def report_flips(tagger: Tagger, examples: list[Example]) -> None:
+def report_flips(tagger: Tagger, examples: list[Example], gap: str) -> None:
     code = (example.text for example in generate(seed=SEED, sources=["library_code"]) if not example.spans)
     changed = unmasked = 0
     for example in examples:
@@ -41,12 +41,14 @@ def report_flips(tagger: Tagger, examples: list[Example]) -> None:
             lead += next(code) + "\n"
         alone, after = (
             spans(tagger, example.text),
-            spans(tagger, example.text, lead[: offsets[CODE_TOKENS - 1][1]] + "\n\n"),
+            spans(tagger, example.text, lead[: offsets[CODE_TOKENS - 1][1]] + gap),
         )
         changed += alone != after
         unmasked += masked(alone, example.text) != masked(after, example.text)
-    print(f"{CODE_TOKENS} tokens of code in front change the spans or types of {changed / len(examples):.1%} of texts,")
-    print(f"and the masked characters of {unmasked / len(examples):.1%}")
+    print(
+        f"{CODE_TOKENS} tokens of code and {gap!r} in front change the spans or types of {changed / len(examples):.1%} "
+        f"of texts, and the masked characters of {unmasked / len(examples):.1%}"
+    )
 
 
 def report_joining(tagger: Tagger, examples: list[Example]) -> None:
@@ -80,7 +82,8 @@ def main() -> None:
     arguments = parser.parse_args()
     tagger = open_tagger(arguments.bundle)
     examples = list(islice(generate(seed=SEED, split="validation", multilingual=True), arguments.count))
-    report_flips(tagger, examples)
+    for gap in ("\n\n", "\n"):  # only a blank line starts a new window
+        report_flips(tagger, examples, gap)
     report_joining(tagger, examples)
     if tagger.tuning.public_threshold is not None:
         report_public_signal(tagger, examples)
