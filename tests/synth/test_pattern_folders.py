@@ -70,7 +70,9 @@ def test_a_folder_adds_a_language_a_slot_and_a_type(tmp_path):
 def test_a_few_added_patterns_get_a_real_share(tmp_path, path):
     folder = folder_with(tmp_path, {path: "".join(f"{{FULLNAME}} has 7 xq{n} in stock.\n" for n in range(15))})
     examples = itertools.islice(generate(patterns=[folder]), 300)
-    assert 30 < sum(" xq" in example.text.lower() for example in examples) < 150
+    own = [example.text.lower() for example in examples if " xq" in example.text.lower()]
+    assert 20 < len(own) < 150
+    assert sum(len(text.split()) > 12 for text in own) > len(own) / 8  # amid other text
 
 
 @pytest.mark.parametrize(

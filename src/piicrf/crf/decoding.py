@@ -134,7 +134,7 @@ class Posterior:
 
     def forward_scores(self, position: int) -> Scores:
         """Start scores that stand for all the paths up to this position, its emissions included."""
-        return ((self._alpha[position] - self._alpha[position].max()) * self._temperature).astype(np.float32)
+        return np.asarray((self._alpha[position] - self._alpha[position].max()) * self._temperature, np.float32)
 
     def _up_to(self, first: int, stop: int, tag: int) -> tuple[float, int]:
         """The score of all the paths that end with the span, and its last tag."""

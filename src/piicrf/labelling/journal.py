@@ -38,7 +38,8 @@ class Journal:
         total, read = sum(len(text) for _, text in waiting), 0
         started = reported = time.monotonic()
         while waiting:
-            batch, before = {}, read
+            batch: dict[str, str] = {}
+            before = read
             while waiting and len(batch) < _TEXTS_AT_ONCE and read - before < _CHARACTERS_AT_ONCE:
                 key, text = waiting.pop()
                 batch[key], read = text, read + len(text)

@@ -80,8 +80,14 @@ class Sources:
         return self._from_pool(self._pools[language], language, kind)
 
     def added_patterns(self) -> Pieces:
-        language = self._dice.weighted({name: sum(pool.chances.values()) for name, pool in self._added.items()})
-        return self._from_pool(self._added[language], language)
+        """Often amid other text, or a new type would be found only in a sentence that stands alone."""
+        dice = self._dice
+        language = dice.weighted({name: sum(pool.chances.values()) for name, pool in self._added.items()})
+        parts = [self._from_pool(self._added[language], language)]
+        for _ in range(dice.one_of(0, 0, 1, 2)):
+            other = self._from_pool(dice.one_of(self._pools, self._pools, self._added)[language], language)
+            parts.insert(dice.between(0, len(parts)), other)
+        return join(dice.one_of("\n", " "), parts)
 
     def _from_pool(self, pool: PatternPool, language: str, kind: str = "") -> Pieces:
         kind = kind or self._dice.weighted(pool.chances)
