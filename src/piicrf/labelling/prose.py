@@ -60,8 +60,10 @@ class Prose:
         """The tokenizer, the model, and the ids of the tokens that write nothing but white space."""
         device, dtype = fastest_placement()
         try:
-            tokenizer = AutoTokenizer.from_pretrained(self._writer_name, padding_side="left")
-            model = AutoModelForCausalLM.from_pretrained(self._writer_name, dtype=dtype, attn_implementation="eager")
+            tokenizer = AutoTokenizer.from_pretrained(self._writer_name, padding_side="left", trust_remote_code=False)
+            model = AutoModelForCausalLM.from_pretrained(
+                self._writer_name, dtype=dtype, attn_implementation="eager", trust_remote_code=False
+            )
         except (OSError, ValueError) as error:
             raise PiicrfError(
                 f"cannot load the language model {self._writer_name!r} ({str(error).splitlines()[0]}); be online for "
