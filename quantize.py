@@ -17,6 +17,9 @@ from typing import Any
 
 import numpy as np
 
+from piicrf.bundle.folder import MANIFEST, Bundle, SelfTest, Tuning, write_bundle
+from piicrf.bundle.runtime import OnnxModel
+from piicrf.corpora import Source
 from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.metrics import Counts
 from piicrf.export import mending
@@ -27,12 +30,9 @@ from piicrf.export.graph import Smoothed
 from piicrf.export.tuning import fit_tuning, public_threshold
 from piicrf.export.validation import Trial, choose_texts, first_fault, token_budget
 from piicrf.files import CARD, CARD_HASH, claiming_folder, has_own_card, replacing_folder, require_apart
-from piicrf.formats import Source
-from piicrf.inference.bundle import MANIFEST, Bundle, SelfTest, Tuning, write_bundle
-from piicrf.inference.runtime import OnnxModel
-from piicrf.inference.tagger import Tagger
 from piicrf.model import PiiCrfModel
-from piicrf.tokens import Vocabulary
+from piicrf.tagger import Tagger
+from piicrf.text.tokens import Vocabulary
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms
 

@@ -24,6 +24,7 @@ from piicrf.errors import PiicrfError, say
 from piicrf.files import claiming_folder
 from piicrf.labelling.prose import Prose
 from piicrf.model import IGNORED, restrict
+from piicrf.settings import Settings
 from piicrf.spans import Example
 from piicrf.training import checkpoint
 from piicrf.training.adapters import is_adapter, merge_adapters
@@ -33,7 +34,6 @@ from piicrf.training.data import load_data, prepare_data
 from piicrf.training.pretrained import build_model, load_starting_point
 from piicrf.training.run import Run
 from piicrf.training.sequence_metric import StrictEntities
-from piicrf.training.settings import Settings
 
 
 class CrfTrainer(Trainer):

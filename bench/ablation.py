@@ -13,17 +13,17 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from piicrf.corpora import Source, read_examples
 from piicrf.crf.decoding import viterbi
 from piicrf.evaluation.torch_tagger import TorchModel
 from piicrf.files import replacing_file
-from piicrf.formats import Source, read_examples
+from piicrf.settings import preset
 from piicrf.spans import OUTSIDE
 from piicrf.tags import token_spans
 from piicrf.trainer import train
 from piicrf.training import checkpoint
 from piicrf.training.labelling import TokenLabeller
 from piicrf.training.sequence_metric import StrictEntities
-from piicrf.training.settings import preset
 
 VARIANTS = {
     "crf": {"coref_loss_weight": 0.0},

@@ -42,7 +42,7 @@ def export(checkpoint_folder: Path, scratch: Path) -> None:
 
 
 def _onnx(model: Path, threads: int) -> Callable[[dict[str, Any]], object]:
-    from piicrf.inference.runtime import OUTPUT, onnxruntime  # with its telemetry off
+    from piicrf.bundle.runtime import OUTPUT, onnxruntime  # with its telemetry off
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -52,8 +52,8 @@ def _onnx(model: Path, threads: int) -> Callable[[dict[str, Any]], object]:
 
 def padded(scratch: Path, threads: int) -> Baseline:
     """Kiji's calls to the model, without its tokenizer and its Viterbi."""
-    from piicrf.inference.runtime import inputs_of
-    from piicrf.tokens import load_tokenizer, tokenize
+    from piicrf.bundle.runtime import inputs_of
+    from piicrf.text.tokens import load_tokenizer, tokenize
 
     run = _onnx(scratch / "fp32.onnx", threads)
     tokenizer = load_tokenizer((scratch / "tokenizer.json").read_text(encoding="utf-8"))
@@ -111,9 +111,9 @@ def presidio(spacy_model: str) -> Baseline:
 
 def bare(bundle: Path, threads: int, workers: int) -> Baseline:
     """The model's calls alone: `workers` windows at once, each shared by `threads`."""
-    from piicrf.inference.bundle import read_windowing
-    from piicrf.inference.runtime import inputs_of
-    from piicrf.tokens import load_tokenizer, tokenize
+    from piicrf.bundle.folder import read_windowing
+    from piicrf.bundle.runtime import inputs_of
+    from piicrf.text.tokens import load_tokenizer, tokenize
 
     run, pool = _onnx(bundle / "model.onnx", threads), ThreadPoolExecutor(workers)
     tokenizer = load_tokenizer((bundle / "tokenizer.json").read_text(encoding="utf-8"))

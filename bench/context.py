@@ -13,10 +13,10 @@ import numpy as np
 
 from piicrf.evaluation.metrics import Counts, count
 from piicrf.export.validation import concatenated
-from piicrf.inference.tagger import Tagger, open_tagger
 from piicrf.spans import Example
 from piicrf.synth import generate
-from piicrf.tokens import tokenize
+from piicrf.tagger import Tagger, open_tagger
+from piicrf.text.tokens import tokenize
 
 CODE_TOKENS = 60
 JOINED = 8

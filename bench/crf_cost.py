@@ -69,10 +69,10 @@ def _time_steps(checkpoint: Path, steps: int) -> list[tuple[float, float]]:
     """The seconds of each step, and of its CRF."""
     import torch
 
+    from piicrf.settings import preset
     from piicrf.training.batches import collate
     from piicrf.training.data import load_data, prepare_data
     from piicrf.training.pretrained import build_model, load_starting_point
-    from piicrf.training.settings import preset
 
     torch.set_num_threads(len(cores()))
     settings = preset("default")

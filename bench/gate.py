@@ -17,10 +17,10 @@ import onnx
 from onnx import numpy_helper
 from tables import Row, table
 
+from piicrf.bundle.runtime import OnnxModel
 from piicrf.export.gate import Comparison
 from piicrf.export.graph import export_int8
 from piicrf.export.validation import Trial, first_fault, generated, take
-from piicrf.inference.runtime import OnnxModel
 from piicrf.quantize import SMOOTHING_SAMPLES
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms

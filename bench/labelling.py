@@ -23,19 +23,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from piicrf.corpora import Source, read_examples
 from piicrf.evaluation.metrics import Counts, count
 from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.files import replacing_file
-from piicrf.formats import Source, read_examples
-from piicrf.inference.selection import Selection
 from piicrf.labelling.journal import Journal
 from piicrf.labelling.labeller import Labeller
 from piicrf.labelling.tasks import write_tasks
 from piicrf.labelling.texts import Row
+from piicrf.policy.selection import Selection
+from piicrf.settings import implied_settings
 from piicrf.spans import ANY_LABEL, Example, Span
 from piicrf.trainer import train
 from piicrf.training import checkpoint
-from piicrf.training.settings import implied_settings
 
 SEEDED = ("chosen", "random")
 RUNS = ("start", "generator", "all", *SEEDED)

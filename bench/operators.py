@@ -12,9 +12,9 @@ from machine import int8_peak
 from plan import Plan
 from tables import Row, Section
 
-from piicrf.inference.bundle import read_bundle
-from piicrf.inference.runtime import OUTPUT, inputs_of, onnxruntime
-from piicrf.tokens import load_tokenizer, tokenize
+from piicrf.bundle.folder import read_bundle
+from piicrf.bundle.runtime import OUTPUT, inputs_of, onnxruntime
+from piicrf.text.tokens import load_tokenizer, tokenize
 
 _PRODUCTS, _ATTENTION, _REST = "INT8 products %", "Attention %", "The rest %"
 _PARTS = {

@@ -34,8 +34,8 @@ from plan import QUICK, Effort, Plan
 from tables import Section
 from texts import LONGEST, Ruler, choose
 
+from piicrf.bundle.folder import read_bundle
 from piicrf.errors import PiicrfError
-from piicrf.inference.bundle import read_bundle
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 SECTIONS: dict[str, Callable[[Plan], Section]] = {

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 
+from piicrf.bundle.folder import read_bundle
+from piicrf.corpora import Source, read_examples
+from piicrf.corpora.text_files import lines_of, open_text
 from piicrf.errors import PiicrfError
-from piicrf.formats import Source, read_examples
-from piicrf.formats.text_files import lines_of, open_text
-from piicrf.inference.bundle import read_bundle
-from piicrf.tokens import MAX_TEXT_LENGTH, load_tokenizer, tokenize
+from piicrf.text.tokens import MAX_TEXT_LENGTH, load_tokenizer, tokenize
 
 SHORT = range(15, 46)  # the tokens of a generated prompt
 LONGEST = 20_000  # tokens; a longer text is cut

@@ -2,9 +2,9 @@
 
 import random
 
-from piicrf.inference.conversation import Turns
-from piicrf.inference.restorer import Restorer
-from piicrf.inference.selection import Selection
+from piicrf.masking.conversation import Turns
+from piicrf.masking.restorer import Restorer
+from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
 
 _VALUES = [

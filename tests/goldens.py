@@ -24,13 +24,13 @@ from piicrf.export.golden import (
     tokens_case,
     write_golden,
 )
-from piicrf.inference.redaction import redact
-from piicrf.inference.selection import Selection, select
-from piicrf.paragraphs import Paragraphs
+from piicrf.masking.redaction import redact
+from piicrf.policy.selection import Selection, select
 from piicrf.spans import Entity
 from piicrf.tags import tag_names, token_spans
-from piicrf.tokens import Windowing, load_tokenizer
-from piicrf.training.hardening import LINE_MARK, WORD_START, harden
+from piicrf.text.paragraphs import Paragraphs
+from piicrf.text.tokens import Windowing, load_tokenizer
+from piicrf.training.tokenizer_rules import LINE_MARK, WORD_START, with_our_rules
 
 DETECTION_GOLDEN = "detection.json"
 HARD_TEXTS = (
@@ -56,7 +56,7 @@ def tokens_golden(texts: Sequence[str]) -> Json:
     """The texts under a cased and an uncased WordPiece tokenizer, each plain and hardened, and a Unigram one."""
     plain = [_revealing_tokenizer(texts, lowercase) for lowercase in (False, True)]
     groups = []
-    for spec in (*plain, *map(harden, [*plain, _revealing_unigram(texts)])):
+    for spec in (*plain, *map(with_our_rules, [*plain, _revealing_unigram(texts)])):
         tokenizer = load_tokenizer(spec)
         groups.append({"tokenizer": json.loads(spec), "cases": [tokens_case(tokenizer, text) for text in texts]})
     return {"groups": groups}

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from piicrf.inference.privacy import Mention
+from piicrf.policy.privacy import Mention
 
 _MARK = re.compile(r"([«‹])(\w+)([+-]?)\|(.*?)[»›]", re.DOTALL)
 _PUBLICNESS = {"+": 1.0, "-": -2.0, "": None}

@@ -8,10 +8,10 @@ from pathlib import Path
 import marked
 
 from piicrf import PiicrfError, Policy
-from piicrf.inference.privacy import Mention
-from piicrf.inference.selection import Selection, Selector
-from piicrf.inference.structure import Cells, json_syntax
-from piicrf.inference.view import readable, spaced
+from piicrf.policy.privacy import Mention
+from piicrf.policy.selection import Selection, Selector
+from piicrf.text.structure import Cells, json_syntax
+from piicrf.text.view import readable, spaced
 
 AWKWARD = (
     "Ines", "Brandt", "Birch Row", "4200", "-1.5e3", "true", "é", "\U0001f600", "です", "님", "ไทย", "\U00031350",

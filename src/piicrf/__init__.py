@@ -4,22 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from piicrf.detector import Detector
     from piicrf.errors import PiicrfError
-    from piicrf.inference.cache import Cache
-    from piicrf.inference.conversation import Conversation
-    from piicrf.inference.detector import Detector
-    from piicrf.inference.policy import Policy
-    from piicrf.inference.redaction import Redaction, restore
-    from piicrf.inference.restorer import Restorer
+    from piicrf.masking.cache import Cache
+    from piicrf.masking.conversation import Conversation
+    from piicrf.masking.redaction import Redaction, restore
+    from piicrf.masking.restorer import Restorer
+    from piicrf.policy.policy import Policy
     from piicrf.spans import Entity
 
 __all__ = ["Cache", "Conversation", "Detector", "Entity", "PiicrfError", "Policy", "Redaction", "Restorer", "restore"]
 
-_MODULES = {"Entity": "spans", "PiicrfError": "errors", "restore": "inference.redaction"}
+_MODULES = {
+    "Cache": "masking.cache",
+    "Conversation": "masking.conversation",
+    "Detector": "detector",
+    "Entity": "spans",
+    "PiicrfError": "errors",
+    "Policy": "policy.policy",
+    "Redaction": "masking.redaction",
+    "Restorer": "masking.restorer",
+    "restore": "masking.redaction",
+}
 
 
 def __getattr__(name: str) -> object:
     """Names load on first use, so that the command can answer Ctrl-C while NumPy and ONNX Runtime load."""
     if name not in __all__:
         raise AttributeError(f"module 'piicrf' has no attribute {name!r}")
-    return getattr(import_module(f"piicrf.{_MODULES.get(name, f'inference.{name.lower()}')}"), name)
+    return getattr(import_module(f"piicrf.{_MODULES[name]}"), name)

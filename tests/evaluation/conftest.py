@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from piicrf.bundle.folder import OperatingPoint, Tuning
 from piicrf.crf.decoding import Transitions
 from piicrf.evaluation.report.models import Model
-from piicrf.inference.bundle import OperatingPoint, Tuning
-from piicrf.inference.tagger import Tagger
 from piicrf.spans import Example, Span
+from piicrf.tagger import Tagger
 from piicrf.tags import tag_names
-from piicrf.tokens import SpecialTokens
+from piicrf.text.tokens import SpecialTokens
 
 TAGS = tag_names(["FIRSTNAME", "SURNAME", "CITY"])
 

@@ -11,7 +11,7 @@ from piicrf.evaluation.metrics import Counts, count
 from piicrf.evaluation.report.floors import Floor, check_not_worse
 from piicrf.evaluation.report.intervals import wilson_interval
 from piicrf.evaluation.report.summary import evaluate
-from piicrf.inference.selection import Selection
+from piicrf.policy.selection import Selection
 
 NAMES = {"Ada": "B-FIRSTNAME", "Byron": "B-SURNAME", "Oslo": "B-CITY"}
 

@@ -10,7 +10,7 @@ from piicrf.evaluation.report import charts, page, table, wording
 from piicrf.evaluation.report.plot import root_ticks, round_ticks
 from piicrf.evaluation.report.summary import evaluate
 from piicrf.evaluation.report.tally import MAX_MISTAKES
-from piicrf.inference.selection import Selection
+from piicrf.policy.selection import Selection
 
 NAMES = {"Ada": "B-FIRSTNAME", "Byron": "B-SURNAME", "Oslo": ("B-CITY", 0.699)}
 CURVE = [{"step": 1, "loss": 9.0}, {"step": 2, "loss": 4.0}, {"step": 2, "eval_f1": 0.5, "eval_covered": 0.6}]

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from piicrf.bundle.runtime import OnnxModel
 from piicrf.evaluation.metrics import Counts
 from piicrf.export.gate import STANDARD_ERRORS, Results, compare, divergence
 from piicrf.export.graph import export_fp32
 from piicrf.export.mending import room
 from piicrf.export.validation import Trial, choose_texts, first_fault, generated
-from piicrf.inference.runtime import OnnxModel
 from piicrf.training import checkpoint
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))

@@ -13,20 +13,20 @@ from huggingface_hub import ModelCard
 from tiny import SIZES
 
 from piicrf import Detector, PiicrfError
+from piicrf.bundle.folder import OperatingPoint
+from piicrf.bundle.runtime import OnnxModel
 from piicrf.cli import main
+from piicrf.corpora import Source, read_examples
 from piicrf.evaluation.metrics import Counts, count
 from piicrf.evaluation.torch_tagger import TorchModel, checkpoint_tagger
 from piicrf.export import tuning
 from piicrf.export.graph import export_fp32, export_int8
 from piicrf.export.smoothing import smooth
 from piicrf.export.tuning import choose_operating_points
-from piicrf.formats import Source, read_examples
-from piicrf.inference.bundle import OperatingPoint
-from piicrf.inference.runtime import OnnxModel
-from piicrf.inference.selection import Selection, select
-from piicrf.inference.tagger import open_tagger
 from piicrf.model import PiiCrfConfig, PiiCrfModel
+from piicrf.policy.selection import Selection, select
 from piicrf.quantize import require_small_loss
+from piicrf.tagger import open_tagger
 from piicrf.training import checkpoint
 
 

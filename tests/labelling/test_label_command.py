@@ -11,8 +11,8 @@ import pytest
 
 from piicrf import Detector
 from piicrf.cli import main
-from piicrf.formats import Source, read_examples
-from piicrf.formats.check import check
+from piicrf.corpora import Source, read_examples
+from piicrf.corpora.check import check
 from piicrf.labelling import journal, labeller
 from piicrf.tags import DEFAULT_TYPES
 

@@ -7,8 +7,8 @@ from tiny import write_teacher
 from transformers import BertForTokenClassification
 
 from piicrf.cli import main
+from piicrf.corpora import Source, read_examples
 from piicrf.errors import PiicrfError
-from piicrf.formats import Source, read_examples
 from piicrf.labelling.teacher import Teacher
 from piicrf.tags import DEFAULT_TYPES
 

@@ -7,14 +7,14 @@ import pytest
 import torch
 from tiny import write_encoder
 
+from piicrf.bundle.runtime import OnnxModel
 from piicrf.cli import main
 from piicrf.evaluation.torch_tagger import TorchModel
 from piicrf.export.graph import export_int8
-from piicrf.inference.runtime import OnnxModel
+from piicrf.settings import Settings
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms, case_offsets_of
 from piicrf.training.pretrained import build_model, load_starting_point
-from piicrf.training.settings import Settings
 
 WORDS = ["amber", "grace", "hunter", "mark", "rose", "sage", "will", "zoë"]
 

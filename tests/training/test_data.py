@@ -1,9 +1,9 @@
 import pytest
 
+from piicrf.settings import Settings
 from piicrf.tags import DEFAULT_TYPES
 from piicrf.training import checkpoint
 from piicrf.training.data import prepare_data
-from piicrf.training.settings import Settings
 
 
 @pytest.fixture

@@ -3,15 +3,15 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from piicrf.settings import Settings
 from piicrf.spans import Example, Span
 from piicrf.synth import generate
 from piicrf.tags import DEFAULT_TYPES, is_legal, tag_names, token_spans
-from piicrf.tokens import tokenize
+from piicrf.text.tokens import tokenize
 from piicrf.training import checkpoint
 from piicrf.training.batches import collate, plan_batches
 from piicrf.training.data import token_quotas
 from piicrf.training.labelling import TokenLabeller
-from piicrf.training.settings import Settings
 
 
 @pytest.fixture(scope="module")

@@ -11,12 +11,12 @@ from tokenizers import Tokenizer, models
 from piicrf import Detector, PiicrfError
 from piicrf.cli import main
 from piicrf.model import IGNORED
+from piicrf.settings import Settings, implied_settings, preset
 from piicrf.spans import Example, Span
-from piicrf.tokens import load_tokenizer, tokenize
-from piicrf.training.hardening import harden
+from piicrf.text.tokens import load_tokenizer, tokenize
 from piicrf.training.labelling import TokenLabeller
 from piicrf.training.pretrained import load_starting_point
-from piicrf.training.settings import Settings, implied_settings, preset
+from piicrf.training.tokenizer_rules import with_our_rules
 
 SIZE = 1400
 
@@ -38,7 +38,7 @@ def words(tokenizer, text):
 
 def test_a_value_is_parted_from_punctuation_and_from_scripts_without_spaces():
     pieces = [("<unk>", 0.0), *((piece, -2.0) for piece in [*"▁Ina,()¶0127様です電話", "電話", "na,"])]
-    tokenizer = load_tokenizer(harden(Tokenizer(models.Unigram(pieces, unk_id=0)).to_str()))
+    tokenizer = load_tokenizer(with_our_rules(Tokenizer(models.Unigram(pieces, unk_id=0)).to_str()))
     found = words(tokenizer, "(Ina),Ina様\v電話0127です")
     assert found == [
         *"(",

@@ -10,8 +10,8 @@ import torch
 from piicrf.cli import main
 from piicrf.errors import is_full_disk
 from piicrf.files import locked
+from piicrf.settings import Settings
 from piicrf.training.run import Run
-from piicrf.training.settings import Settings
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 import torch
 from transformers import AutoModel, AutoModelForTokenClassification
 
+from piicrf.settings import Settings
 from piicrf.training.adapters import is_adapter, merge_adapters
 from piicrf.training.pretrained import build_model, load_starting_point
-from piicrf.training.settings import Settings
 
 IDS = torch.tensor([[2, 17, 48, 29, 3]])
 

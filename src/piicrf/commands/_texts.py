@@ -9,11 +9,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from piicrf.bundle.hub import bundle_folder
+from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
-from piicrf.inference.detector import Detector
-from piicrf.inference.hub import bundle_folder
-from piicrf.inference.policy import Policy
-from piicrf.tokens import MAX_TEXT_LENGTH
+from piicrf.policy.policy import Policy
+from piicrf.text.tokens import MAX_TEXT_LENGTH
 
 BUNDLE_HELP = "a bundle's folder, or hf:ORG/NAME[@REVISION]"
 # JSON may spend twelve bytes on one code point.

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from piicrf.formats import Source, read_examples
-    from piicrf.formats.check import check
+    from piicrf.corpora import Source, read_examples
+    from piicrf.corpora.check import check
 
     train = [Source.parse(spec) for spec in args.files]
     validation = [Source.parse(spec) for spec in args.validation]

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     from piicrf.evaluation.report.sources import Sources
     from piicrf.evaluation.report.summary import evaluate
     from piicrf.files import replacing_file
-    from piicrf.inference.selection import Selection
+    from piicrf.policy.selection import Selection
 
     floors = [Floor.parse(figure, spec) for figure in _FLOORS for spec in getattr(args, figure)]
     if args.fail_if_worse and not args.compare:

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from piicrf.bundle.hub import bundle_folder
 from piicrf.commands import _texts
 from piicrf.errors import PiicrfError, say
 from piicrf.files import locked, replacing_file, require_apart
-from piicrf.inference.hub import bundle_folder
-from piicrf.inference.policy import BROAD, PERSONAL, is_personal
-from piicrf.inference.selection import Selection
+from piicrf.policy.policy import BROAD, PERSONAL, is_personal
+from piicrf.policy.selection import Selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         raise PiicrfError("--jsonl prints answers with their mappings; to redact records, give --format jsonl")
     detector, options = _texts.open_detector(args)
     if writes_files or (source and source.is_dir() and not args.jsonl):
-        from piicrf.documents.redacting import FileRedactor
+        from piicrf.redact_files.redacting import FileRedactor
 
         require_apart(filter(None, (args.out, args.mapping)), [args.policy, *args.bundle.iterdir()])
         FileRedactor(detector, options, args.format or "text").run(source, args.out, args.mapping)

@@ -8,8 +8,8 @@ from typing import Any
 from piicrf.errors import PiicrfError
 from piicrf.files import locked, require_apart
 from piicrf.flags import add_flags, given_flags
+from piicrf.settings import PRESETS, Settings, implied_settings, preset, read_settings_file
 from piicrf.training.run import Run
-from piicrf.training.settings import PRESETS, Settings, implied_settings, preset, read_settings_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

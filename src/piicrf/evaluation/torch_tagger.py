@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 
 from piicrf.crf.decoding import Scores
-from piicrf.inference.tagger import Tagger
 from piicrf.model import PiiCrfModel
-from piicrf.paragraphs import Paragraphs
-from piicrf.tokens import Vocabulary, Windowing
+from piicrf.tagger import Tagger
+from piicrf.text.paragraphs import Paragraphs
+from piicrf.text.tokens import Vocabulary, Windowing
 from piicrf.training import checkpoint
 
 

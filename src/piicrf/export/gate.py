@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from piicrf.crf.decoding import Scores
 from piicrf.evaluation.metrics import Counts, count
-from piicrf.inference.tagger import Scored, Tagger
 from piicrf.spans import Example
+from piicrf.tagger import Scored, Tagger
 
 # The standard errors by which a measured loss must pass the allowance: the half-width of a 99% interval.
 STANDARD_ERRORS = 2.58

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
+from piicrf.bundle.folder import MANIFEST
 from piicrf.crf.decoding import Scores, viterbi
 from piicrf.errors import PiicrfError
 from piicrf.files import replacing_file
-from piicrf.inference.bundle import MANIFEST
-from piicrf.inference.policy import Policy
-from piicrf.inference.selection import Selection
-from piicrf.inference.tagger import Scored, Tagger, open_tagger
+from piicrf.policy.policy import Policy
+from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
-from piicrf.tokens import tokenize
+from piicrf.tagger import Scored, Tagger, open_tagger
+from piicrf.text.tokens import tokenize
 
 Json = dict[str, Any]
 

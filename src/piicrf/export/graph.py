@@ -16,8 +16,8 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from piicrf.bundle.runtime import INPUTS, OUTPUT
 from piicrf.export.smoothing import smooth
-from piicrf.inference.runtime import INPUTS, OUTPUT
 from piicrf.model import PiiCrfModel
 from piicrf.training.casing import Forms, case_offsets_of
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from piicrf.bundle.runtime import OUTPUT, inputs_of, open_session
 from piicrf.export.graph import Smoothed
 from piicrf.export.validation import padded_to
-from piicrf.inference.runtime import OUTPUT, inputs_of, open_session
 
 # A mended graph is at most this much larger, and mending never takes a bundle past SIZE_LIMIT bytes.
 MOST_GROWTH = 0.1

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from piicrf.inference.runtime import inputs_of, open_session
+from piicrf.bundle.runtime import inputs_of, open_session
 
 # The share of an outlier, in logarithms, that goes to the weights. They have only 7 bits, so more hurts.
 STRENGTH = 0.5

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
+from piicrf.bundle.folder import OperatingPoint, Tuning
 from piicrf.evaluation.metrics import Counts, count, judge
-from piicrf.inference.bundle import OperatingPoint, Tuning
-from piicrf.inference.selection import Selection, select
-from piicrf.inference.tagger import Scored, Tagger
 from piicrf.model import PiiCrfModel
+from piicrf.policy.selection import Selection, select
 from piicrf.spans import Entity, Example
+from piicrf.tagger import Scored, Tagger
 
 TEMPERATURES = (0.8, 1.0, 1.25, 1.6, 2.0, 2.5, 3.2)
 OUTSIDE_PENALTIES = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0)

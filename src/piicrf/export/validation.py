@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import torch
 
+from piicrf.corpora import Source, read_examples
 from piicrf.crf.decoding import Scores
 from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.export.gate import Comparison, Results, compare
 from piicrf.export.tuning import public_threshold
 from piicrf.export.windows import SIZES, best_size, cutting_windows
-from piicrf.formats import Source, read_examples
-from piicrf.inference.tagger import Tagger
 from piicrf.model import PiiCrfModel
 from piicrf.spans import Example, Span
 from piicrf.synth import generate
-from piicrf.tokens import Vocabulary, Windowing, tokenize
+from piicrf.tagger import Tagger
+from piicrf.text.tokens import Vocabulary, Windowing, tokenize
 from piicrf.training import checkpoint
 
 # The texts end at whichever comes first. Work is tokens times the weights that each passes through: DistilBERT gets

@@ -5,9 +5,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from piicrf.evaluation.metrics import character_mask
-from piicrf.inference.selection import Selection
-from piicrf.inference.tagger import Tagger
+from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
+from piicrf.tagger import Tagger
 
 # The CRF is decoded twice more, with this much added to and taken from the score of O.
 PUSH = 3.0

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from piicrf.corpora import Source
 from piicrf.errors import say
-from piicrf.formats import Source
-from piicrf.inference.policy import BROAD, PERSONAL, known_types
-from piicrf.inference.selection import Selection
-from piicrf.inference.tagger import open_tagger
 from piicrf.labelling.choosing import choose
 from piicrf.labelling.findings import Finding, bundle_findings
 from piicrf.labelling.journal import Journal
 from piicrf.labelling.tasks import task_of
 from piicrf.labelling.texts import Row
 from piicrf.labelling.verdicts import verdicts
+from piicrf.policy.policy import BROAD, PERSONAL, known_types
+from piicrf.policy.selection import Selection
 from piicrf.spans import OUTSIDE
+from piicrf.tagger import open_tagger
 from piicrf.tags import types_of
 
 

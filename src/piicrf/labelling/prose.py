@@ -13,9 +13,9 @@ import torch
 from huggingface_hub import cached_assets_path
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from piicrf.corpora import Source
 from piicrf.errors import PiicrfError, say
 from piicrf.files import replacing_file
-from piicrf.formats import Source
 from piicrf.labelling.findings import Finding, Level
 from piicrf.labelling.teacher import Teacher, fastest_placement
 from piicrf.spans import LABEL_SEPARATOR, OUTSIDE, Example, Span

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from piicrf.formats.span_rows import UNSURE
+from piicrf.corpora.span_rows import UNSURE
 from piicrf.labelling.texts import Row
 from piicrf.spans import Span
 

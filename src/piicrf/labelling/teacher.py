@@ -10,11 +10,11 @@ import torch
 import transformers
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
+from piicrf.corpora import Source
+from piicrf.corpora.labels import LabelMapper
+from piicrf.corpora.offsets import cuts_word
+from piicrf.corpora.rows import BadRow
 from piicrf.errors import PiicrfError, say
-from piicrf.formats import Source
-from piicrf.formats.labels import LabelMapper
-from piicrf.formats.offsets import cuts_word
-from piicrf.formats.rows import BadRow
 from piicrf.labelling.findings import Finding, Level
 from piicrf.spans import ANY_LABEL, OUTSIDE, Span
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TextIO
 
-from piicrf.documents.redacting import SUFFIXES
+from piicrf.corpora.csv_files import find_header, read_csv
+from piicrf.corpora.json_files import looks_like_json, read_json
+from piicrf.corpora.rows import MAX_TEXT_CHARACTERS, BadRow, Place, Record, field_name, fields_of, first_of, text_of
+from piicrf.corpora.span_rows import TEXT_FIELDS
+from piicrf.corpora.text_files import head_of, open_text
 from piicrf.errors import PiicrfError, say
-from piicrf.formats.csv_files import find_header, read_csv
-from piicrf.formats.json_files import looks_like_json, read_json
-from piicrf.formats.rows import MAX_TEXT_CHARACTERS, BadRow, Place, Record, field_name, fields_of, first_of, text_of
-from piicrf.formats.span_rows import TEXT_FIELDS
-from piicrf.formats.text_files import head_of, open_text
+from piicrf.redact_files.redacting import SUFFIXES
 
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _HEAD_CHARACTERS = 1 << 16

@@ -9,11 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from piicrf.corpora import csv_files
+from piicrf.corpora.csv_files import Header, read_csv
+from piicrf.corpora.rows import BadRow, text_of
+from piicrf.corpora.text_files import lines_of, open_text
 from piicrf.errors import PiicrfError
-from piicrf.formats import csv_files
-from piicrf.formats.csv_files import Header, read_csv
-from piicrf.formats.rows import BadRow, text_of
-from piicrf.formats.text_files import lines_of, open_text
 from piicrf.normalizer.pairs import Sentence
 
 _TEST_COLUMNS = ("sentence_id", "token_id", "before")

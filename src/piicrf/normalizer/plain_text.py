@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
+from piicrf.corpora.text_files import lines_of
 from piicrf.errors import PiicrfError
-from piicrf.formats.text_files import lines_of
 
 _TOKEN = re.compile(
     r"""\d+(?:-\d+){2,}                  # a phone number or an ISO date; one hyphen is a range

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from piicrf.tokens import Vocabulary
+from piicrf.text.tokens import Vocabulary
 
 _LOWER, _CAPITALISED, _UPPER = _CASES = range(3)
 

@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 from piicrf.errors import PiicrfError
 from piicrf.files import replacing_folder
 from piicrf.model import PiiCrfModel, max_length
-from piicrf.tokens import SpecialTokens, Vocabulary
-from piicrf.training.settings import Settings, read_settings_file
+from piicrf.settings import Settings, read_settings_file
+from piicrf.text.tokens import SpecialTokens, Vocabulary
 
 FORMAT_VERSION = 1
 RECORD = "training.json"

@@ -15,20 +15,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from piicrf.corpora import Source, read_examples
+from piicrf.corpora.check import check
 from piicrf.errors import PiicrfError
 from piicrf.files import replacing_folder
-from piicrf.formats import Source, read_examples
-from piicrf.formats.check import check
+from piicrf.settings import Settings
 from piicrf.spans import Example
 from piicrf.synth import generate
 from piicrf.synth.library import FIGURES
 from piicrf.synth.scene import CODED_SLOTS
 from piicrf.tags import DEFAULT_TYPES
-from piicrf.tokens import Vocabulary
+from piicrf.text.tokens import Vocabulary
 from piicrf.training.batches import Batches, plan_batches
 from piicrf.training.labelling import TokenLabeller, TokenRow
-from piicrf.training.settings import Settings
-from piicrf.training.strangers import Strangers
+from piicrf.training.word_swaps import WordSwaps
 
 # Sources that give no weight share this one, by size. Beside the generator's 1, that is a third of the run.
 UNWEIGHTED_SHARE = 0.5
@@ -140,10 +140,10 @@ def prepare_data(
         has_english = not settings.languages or "en" in settings.languages
         count = min(settings.sampled_prose, wanted // _TOKENS_FOR_A_PASSAGE) * has_english
         examples = _generated(settings, "train", passages(count) if count else ())
-        strangers = Strangers(vocabulary, settings.swapped_words, settings.seed)
+        swaps = WordSwaps(vocabulary, settings.swapped_words, settings.seed)
         spans.append(Counter())
         while generated < wanted:
-            generated += training.add(map(strangers.swapped, labeller.rows(example := next(examples))))
+            generated += training.add(map(swaps.swapped, labeller.rows(example := next(examples))))
             spans[-1].update(_required_types(example))
 
         lengths, validation_lengths = training.close(), validation.close()

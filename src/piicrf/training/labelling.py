@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from piicrf.model import IGNORED
 from piicrf.spans import ANY_LABEL, Example, Span
-from piicrf.tokens import Tokens, Vocabulary, Windowing, tokenize
+from piicrf.text.tokens import Tokens, Vocabulary, Windowing, tokenize
 
 Choice = tuple[int, ...]  # the tag ids that a token may take; empty for any
 

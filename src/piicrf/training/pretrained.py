@@ -11,14 +11,14 @@ from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification,
 
 from piicrf.errors import PiicrfError
 from piicrf.model import PiiCrfConfig, PiiCrfModel, max_length
+from piicrf.settings import Settings
 from piicrf.spans import OUTSIDE
-from piicrf.tokens import SpecialTokens, Vocabulary
+from piicrf.text.tokens import SpecialTokens, Vocabulary
 from piicrf.training import checkpoint
 from piicrf.training.adapters import add_adapters
 from piicrf.training.casing import Forms, add_case_offsets, with_case
-from piicrf.training.hardening import harden
 from piicrf.training.pruning import prune
-from piicrf.training.settings import Settings
+from piicrf.training.tokenizer_rules import with_our_rules
 
 # The classes of a CoNLL-style NER model that know something of our types.
 _NER_CLASSES = {
@@ -72,7 +72,7 @@ def _load_encoder(name: str) -> StartingPoint:
     ids = (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id)
     if None in ids or not hasattr(tokenizer, "backend_tokenizer"):
         raise PiicrfError(f"{name} has no fast tokenizer with CLS, SEP and PAD tokens; choose a BERT-family encoder")
-    tokenizer_json = harden(tokenizer.backend_tokenizer.to_str())
+    tokenizer_json = with_our_rules(tokenizer.backend_tokenizer.to_str())
     vocabulary = Vocabulary(tokenizer_json, SpecialTokens(*ids), max_length(loaded))
     return StartingPoint(loaded.base_model, vocabulary, ner_head=_class_rows(loaded) if is_ner else {})
 

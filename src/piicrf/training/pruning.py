@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import astuple, replace
 
 from piicrf.errors import PiicrfError
-from piicrf.tokens import SpecialTokens, Vocabulary
-from piicrf.training.hardening import LINE_MARK, WORD_START
+from piicrf.text.tokens import SpecialTokens, Vocabulary
+from piicrf.training.tokenizer_rules import LINE_MARK, WORD_START
 
 # The scripts of the generator's languages, as Unicode names their letters.
 _SCRIPTS = ("LATIN", "CYRILLIC", "CJK", "HIRAGANA", "KATAKANA", "HANGUL", "ARABIC", "DEVANAGARI")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from piicrf.corpora import Source
 from piicrf.errors import PiicrfError
 from piicrf.files import remove_event_logs, remove_folder, replacing_file, require_apart, run_folder
-from piicrf.formats import Source
-from piicrf.training.settings import Settings, read_settings_file
+from piicrf.settings import Settings, read_settings_file
 
 # Every release has saved these, and another program's settings.toml will not have them all.
 _SETTINGS_KEYS = {"encoder", "generator_weight", "batch_tokens", "crf_learning_rate"}

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from piicrf.bundle.folder import MANIFEST
+from piicrf.bundle.hub import bundle_folder, is_on_hub
 from piicrf.errors import PiicrfError
-from piicrf.inference.bundle import MANIFEST
-from piicrf.inference.hub import bundle_folder, is_on_hub
-from piicrf.inference.tagger import Tagger, open_tagger
+from piicrf.tagger import Tagger, open_tagger
 
 _TRAINING_RECORD = "training.json"
 

@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterator, Sequence
 
+from piicrf.corpora import Source
+from piicrf.corpora.labels import LabelMapper
+from piicrf.corpora.reading import GoodRow, mapper_for, read_rows
 from piicrf.errors import PiicrfError
-from piicrf.formats import Source
-from piicrf.formats.labels import LabelMapper
-from piicrf.formats.reading import GoodRow, mapper_for, read_rows
 from piicrf.spans import Example
 
 _PROGRESS_INTERVAL = 100  # texts

@@ -11,7 +11,7 @@ from piicrf.evaluation.report import figures
 from piicrf.evaluation.report.intervals import LEVEL, RESAMPLES, Totals, text_weights
 from piicrf.evaluation.report.models import Model
 from piicrf.evaluation.report.tally import CALIBRATION_BINS, MISTAKE_GROUPS, Tally
-from piicrf.inference.selection import Selection
+from piicrf.policy.selection import Selection
 from piicrf.spans import LABEL_SEPARATOR, Example
 from piicrf.tags import types_of
 

@@ -8,10 +8,10 @@ from typing import Any
 from piicrf.evaluation.metrics import WORD, Counts, count, judge
 from piicrf.evaluation.report.intervals import Draws, Totals
 from piicrf.evaluation.report.outcomes import Mistake, counts_by_label, excerpt, mistakes
-from piicrf.inference.privacy import Mention
-from piicrf.inference.selection import Selection, in_original, select
-from piicrf.inference.tagger import Tagger
+from piicrf.policy.privacy import Mention
+from piicrf.policy.selection import Selection, in_original, select
 from piicrf.spans import Entity, Example
+from piicrf.tagger import Tagger
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 CALIBRATION_BINS = 10

@@ -1,0 +1,1 @@
+"""Placeholders in place of spans, and the way back."""

@@ -1,0 +1,1 @@
+"""What gets masked: rules, allow-lists, and what is private."""

@@ -1,0 +1,110 @@
+"""Which spans a caller gets, and where else their values are masked."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from piicrf.policy import policy as policies
+from piicrf.policy.policy import Policy
+from piicrf.policy.privacy import Mention, private_mentions
+from piicrf.policy.rules import common_value
+from piicrf.spans import Entity
+from piicrf.text.ranges import Ranges
+from piicrf.text.structure import fit_json
+from piicrf.text.view import View, readable
+from piicrf.text.words import Values
+
+_SHORT_NUMBER = re.compile("[0-9]{1,3}")
+
+
+@dataclass(frozen=True)
+class Selection:
+    operating_point: str = "balanced"
+    threshold: float | None = None  # None: the operating point's
+    types: Collection[str] | None = None  # None: all
+    allow: Collection[str] = ()  # exact values that are never masked
+    repeats: bool = True
+    policy: Policy = field(default_factory=Policy)
+
+
+class Selector:
+    """The stages after the model, for one text: rules, policy, repeats, and the way back from the readable view."""
+
+    def __init__(self, original: str, view: View, selection: Selection, model_types: Collection[str]) -> None:
+        self._original, self._view, self._selection = original, view, selection
+        self._own = policies.find_own(selection.policy, view.text)
+        self._builtin = policies.find_builtin(selection.policy, view.text, model_types)
+
+    def entities(self, mentions: Sequence[Mention], threshold: float) -> list[Entity]:
+        """`mentions` lie in the view, and the result in the original text."""
+        text = self._view.text
+        mentions = [mention for mention in mentions if mention.confidence >= threshold]
+        if policies.is_personal(self._selection.policy):
+            mentions = private_mentions(text, mentions, self._builtin)
+        chosen = _choose(text, [*self._own, *self._builtin, *mentions], self._selection)
+        return merge(self._original, fit_json(self._original, in_original(self._original, self._view, chosen)))
+
+
+def in_original(original: str, view: View, entities: Iterable[Entity]) -> list[Entity]:
+    return [
+        Entity(start, end, entity.label, original[start:end], entity.confidence, entity.source)
+        for entity in entities
+        for start, end in [view.original(entity.start, entity.end)]
+    ]
+
+
+def select(text: str, found: Sequence[Entity], selection: Selection, threshold: float) -> list[Entity]:
+    """Choose among the model's spans alone, as when its operating points are fitted."""
+    return _choose(text, [entity for entity in found if entity.confidence >= threshold], selection)
+
+
+@lru_cache(maxsize=4)  # a caller gives the same list with each text
+def _allow_list(allow: tuple[str, ...]) -> tuple[set[str], Values[None]]:
+    exact = {form for value in allow for form in (value, readable(value).text)}
+    values: Values[None] = Values()
+    for value in exact:
+        values.add(value, None)
+    return exact, values
+
+
+def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[Entity]:
+    if not found:
+        return []
+    exact, values = _allow_list(tuple(selection.allow))
+    allowed = Ranges([*(place[:2] for place in values.find(text)), *policies.find_allowed(selection.policy, text)])
+    kept = [
+        entity
+        for entity in found
+        if (selection.types is None or entity.label in selection.types)
+        and not policies.leaves_out(selection.policy, entity.label)
+        and entity.text not in exact
+        and not allowed.cover(entity.start, entity.end)
+    ]
+    if selection.repeats:
+        kept += [repeat for repeat in _repeats(text, kept) if not allowed.cover(repeat.start, repeat.end)]
+    return merge(text, kept)
+
+
+def _repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
+    """The longest found value at each whole-word position, with the label and confidence of its first finding."""
+    values: Values[Entity] = Values()
+    for entity in found:
+        # An initial, an age or a house number says nothing about the same characters elsewhere.
+        telling = len(entity.text) > 1 and not _SHORT_NUMBER.fullmatch(entity.text)
+        if telling and not (entity.source == "rule" and common_value().search(entity.text)):
+            values.add(entity.text, entity)
+    return [replace(entity, start=start, end=end) for start, end, entity in values.find(text)]
+
+
+def merge(text: str, entities: list[Entity]) -> list[Entity]:
+    """Sorted and disjoint. Overlapping spans become one, under the label of the earliest, longest, first given."""
+    leaders: list[Entity] = []
+    ends: list[int] = []
+    for entity in sorted(entities, key=lambda entity: (entity.start, -entity.end)):
+        if ends and entity.start < ends[-1]:
+            ends[-1] = max(ends[-1], entity.end)
+        else:
+            leaders.append(entity)
+            ends.append(entity.end)
+    return [replace(first, end=end, text=text[first.start : end]) for first, end in zip(leaders, ends, strict=True)]

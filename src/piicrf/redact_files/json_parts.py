@@ -1,0 +1,183 @@
+"""JSON and JSON Lines as parts. A parser would lose the spelling and the offsets, so this walks the tokens."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from piicrf.corpora.rows import MAX_NESTING, MAX_ROW_CHARACTERS
+from piicrf.errors import PiicrfError
+from piicrf.redact_files import keys
+from piicrf.redact_files.parts import Field, KeyPath, Part, locator
+
+# A longer record is cut between two values, so that each part is within the detector's limit.
+MAX_PART_CHARACTERS = 500_000
+
+_TOKEN = re.compile(r'([ \t\r\n\ufeff]*+)("(?:[^"\\\r\n]++|\\.)*+"|[\[\]{}:,]|[\w.+-]++|\Z)')
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_CONSTANTS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
+_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
+_NESTED = re.compile(r'\s*(?:\{\s*"|\[[^"]*")')
+
+
+class _Invalid(PiicrfError):
+    """Not JSON. Inside a string, that only means that the string is text."""
+
+
+@dataclass(slots=True)
+class _Level:
+    """An open object or list."""
+
+    closer: str
+    path: KeyPath
+    members: dict[str, str] = field(default_factory=dict)  # its short strings
+    name: Field | None = None
+
+
+def json_parts(pieces: Iterable[str], name: str) -> Iterator[Part]:
+    """Each item of a top-level list is a record, unless the list is a conversation."""
+    return _Walker(name, 1, ()).parts(pieces, split=True)
+
+
+def jsonl_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise PiicrfError(f"{name}:{number}: the line has more than {MAX_ROW_CHARACTERS:,} characters; split it")
+        try:
+            for part in _Walker(name, number, ()).parts([line]):
+                yield replace(part, record=number, line=number)
+        except _Invalid as error:
+            cause = str(error).rpartition(": ")[2].partition(";")[0]
+            raise PiicrfError(
+                f"{name}:{number}: {cause}; correct the line, or give --format json if records span lines"
+            ) from None
+
+
+def unpacked(outer: Field, escape: Callable[[str], str], depth: int = 0) -> list[Field]:
+    """The values of the JSON in a string, or else the string itself. `escape` writes a text inside that string."""
+    if not _NESTED.match(outer.text):
+        return [outer]
+    fields: list[Field] = []
+    start = 0
+    try:
+        for part in _Walker("", 1, outer.path, depth + 1).parts([outer.text]):
+            fields += [_within(outer, inner, start, escape) for inner in part.fields]
+            start += len(part.written)
+    except _Invalid:
+        return [outer]
+    return fields
+
+
+def _within(outer: Field, inner: Field, start: int, escape: Callable[[str], str]) -> Field:
+    return replace(inner, locate=lambda offset: outer.locate(start + inner.locate(offset)), quote=escape(inner.quote))
+
+
+class _Walker:
+    def __init__(self, name: str, line: int, path: KeyPath, depth: int = 0) -> None:
+        self._name, self._line, self._path, self._depth = name, line, path, depth
+        self._levels: list[_Level] = []
+        self._fields: list[Field] = []
+        self._expected, self._key = "value", ""
+
+    def parts(self, pieces: Iterable[str], *, split: bool = False) -> Iterator[Part]:
+        written: list[str] = []
+        size = first_line = 0
+        record = 1
+        for space, token in self._tokens(iter(pieces)):
+            self._line += max(space.count("\n"), space.count("\r"))
+            if not first_line and token != "," and (self._levels or token != "["):
+                first_line = self._line
+            written += (space, token)
+            ends_record = token != "" and self._step(token, size + len(space)) and split
+            size += len(space) + len(token)
+            # The model reads a key before each value, so many short values are long too.
+            is_full = size + 100 * len(self._fields) > MAX_PART_CHARACTERS and self._expected == "comma"
+            if ends_record or is_full or not token:
+                if not token and self._levels:
+                    raise self._invalid("the JSON is cut short; export the file again")
+                yield Part("".join(written), self._fields, record, first_line or self._line)
+                written, self._fields, size, first_line = [], [], 0, 0
+                record += ends_record
+
+    def _tokens(self, pieces: Iterator[str]) -> Iterator[tuple[str, str]]:
+        """Each token with the white space before it. The last one is empty."""
+        buffer, position, exhausted = "", 0, False
+        while True:
+            match = _TOKEN.match(buffer, position)
+            if match and (exhausted or match.end() < len(buffer)):
+                yield match[1], match[2]
+                if not match[2]:
+                    return
+                position = match.end()
+                continue
+            rest = buffer[position:]
+            opening = rest.lstrip(" \t\r\n\ufeff")
+            if exhausted or (not match and (opening[0] != '"' or "\n" in opening)):
+                self._line += rest.count("\n", 0, len(rest) - len(opening))
+                raise self._invalid()
+            if len(rest) > MAX_ROW_CHARACTERS:
+                raise self._invalid(f"a value has more than {MAX_ROW_CHARACTERS:,} characters; split it")
+            more, size = [rest], 0
+            while size <= len(rest) and not exhausted:  # doubling keeps a long string's cost linear
+                more.append(next(pieces, ""))
+                size, exhausted = size + len(more[-1]), not more[-1]
+            buffer, position = "".join(more), 0
+
+    def _step(self, token: str, start: int) -> bool:
+        """Take one token, and say whether it ends a record."""
+        level = self._levels[-1] if self._levels else None
+        if level and token == level.closer and (self._expected in ("comma", "key") or token == "]"):
+            self._levels.pop()
+            if level.name and keys.names_a_tool(level.path, level.members):
+                level.name.is_structure = True
+            return self._after_value() and not (self._levels and keys.is_message(level.members))
+        if self._expected == "comma" and token == "," and level:
+            self._expected = "key" if level.closer == "}" else "value"
+        elif self._expected == "key" and token[0] == '"':
+            key = self._decoded(token)
+            if is_data := keys.may_be_data(key):
+                self._fields.append(Field((), key, locator(token[1:-1], start + 1, _ESCAPE)))
+            self._key, self._expected = "" if is_data else keys.plain(key), "colon"
+        elif self._expected == "colon" and token == ":":
+            self._expected = "value"
+        elif self._expected == "value":
+            return self._value(token, start, level)
+        else:
+            raise self._invalid()
+        return False
+
+    def _value(self, token: str, start: int, level: _Level | None) -> bool:
+        path = self._path if not level else (*level.path, self._key) if level.closer == "}" else level.path
+        if token in ("{", "["):
+            if self._depth + len(self._levels) >= MAX_NESTING:
+                raise self._invalid(f"the JSON is nested more than {MAX_NESTING} levels deep; flatten it")
+            self._levels.append(_Level("}" if token == "{" else "]", path))
+            self._expected = "key" if token == "{" else "value"
+            return False
+        if token[0] == '"':
+            text = self._decoded(token)
+            value = Field(
+                path, text, locator(token[1:-1], start + 1, _ESCAPE), is_structure=keys.is_structure(path, text)
+            )
+            self._fields += unpacked(value, lambda inner: json.dumps(inner)[1:-1], self._depth + len(self._levels))
+            if level and level.closer == "}" and len(text) <= 64 and len(level.members) < 64:
+                level.members[self._key] = text
+                level.name = value if self._key == "name" else level.name
+        elif _NUMBER.fullmatch(token):
+            self._fields.append(Field(path, token, locator(token, start), quote='"'))
+        elif token not in _CONSTANTS:
+            raise self._invalid()
+        return self._after_value()
+
+    def _after_value(self) -> bool:
+        self._expected = "comma" if self._levels else "value"
+        return not self._levels or (len(self._levels) == 1 and self._levels[0].closer == "]")
+
+    def _decoded(self, token: str) -> str:
+        try:
+            return str(json.loads(token, strict=False)) if "\\" in token else token[1:-1]
+        except ValueError:
+            raise self._invalid() from None
+
+    def _invalid(self, problem: str = "not valid JSON; correct it, or export the file again") -> _Invalid:
+        return _Invalid(f"{self._name}:{self._line}: {problem}")

@@ -1,0 +1,105 @@
+"""The built-in rules, the personal policy, and the user's own."""
+
+import json
+from dataclasses import replace
+
+import marked
+import numpy as np
+import pytest
+import rule_goldens
+
+from piicrf import Detector, PiicrfError, Policy
+from piicrf.bundle.folder import Tuning
+from piicrf.crf.decoding import Transitions
+from piicrf.policy.selection import Selection
+from piicrf.tagger import open_tagger
+from piicrf.tags import tag_names
+
+PERSONAL = Policy.load("personal")
+
+
+@pytest.fixture(scope="module")
+def detector(bundle):
+    return Detector(bundle)
+
+
+def places(entities):
+    return [(entity.start, entity.end, entity.label) for entity in entities]
+
+
+@pytest.mark.parametrize("line", marked.lines("rule_cases.txt"))
+def test_the_rules_find_what_is_marked_and_nothing_else(line):
+    text, _, masked = marked.parse(line)
+    assert places(rule_goldens.select(text, [], PERSONAL, repeats=False)) == masked
+
+
+@pytest.mark.parametrize("line", marked.lines("personal_cases.txt"))
+def test_the_personal_policy_masks_what_points_to_a_private_person(line):
+    text, mentions, masked = marked.parse(line)
+    assert places(rule_goldens.select(text, mentions, PERSONAL)) == masked
+
+
+@pytest.mark.parametrize("line", rule_goldens.OWN_CASES)
+def test_a_policy_file_adds_and_allows(line):
+    text, mentions, masked = marked.parse(line)
+    found = rule_goldens.select(text, [] if "\\" in text else mentions, rule_goldens.load(rule_goldens.OWN_POLICY))
+    assert places(found) == masked
+
+
+@pytest.mark.parametrize("source", rule_goldens.BAD_POLICIES)
+def test_a_bad_file_is_refused_with_its_line_and_without_its_values(source):
+    line = source[: source.index("# here")].count("\n") + 1
+    with pytest.raises(PiicrfError, match=f"policy.toml, line {line}: ") as refusal:
+        rule_goldens.load(source)
+    assert "secret" not in str(refusal.value)
+
+
+def test_an_unknown_policy_or_left_out_type_is_refused(detector):
+    with pytest.raises(PiicrfError, match="name broad, personal or a TOML file"):
+        detector.detect("", policy="persnal")
+    with pytest.raises(PiicrfError, match="line 2: .* CITIES"):
+        detector.detect("", policy=rule_goldens.load('\ufeff[allow]\ntypes = ["CITIES"]'))
+
+
+def test_broad_has_only_the_rules_for_the_bundle_s_types(detector):
+    text = "ines@example.org from 203.0.113.57"
+    assert [(e.label, e.source) for e in detector.detect(text, threshold=1)] == [("EMAIL", "rule")]
+    assert [e.text for e in detector.detect(text, threshold=1, policy="personal", types=["IPADDRESS"])] == [text[22:]]
+    with pytest.raises(PiicrfError, match="types"):
+        detector.detect(text, types=["IPADDRESS"])
+
+
+def test_a_secret_is_masked_elsewhere_unless_it_is_a_common_word():
+    for password, count in ("gooseberry", 2), ("postgres", 1):
+        assert len(rule_goldens.select(f"DB_PASS={password}\nrun {password}", [], PERSONAL)) == count
+
+
+def test_an_allowed_value_covers_its_spans():
+    text, mentions, _ = marked.parse("«FIRSTNAME|Ines» «SURNAME|Brandt» and «FIRSTNAME|Ines»")
+    assert places(rule_goldens.select(text, mentions, Policy(), allow=["Ines Brandt"])) == [(16, 20, "FIRSTNAME")]
+
+
+def test_the_mean_of_the_emissions_says_that_a_name_is_public(bundle):
+    crf = Transitions.constrained(tag_names(["SURNAME"]), np.zeros((3, 3)), np.zeros(3), np.zeros(3))
+
+    def found(shift, threshold, policy):
+        tagger = replace(
+            open_tagger(bundle),
+            model=lambda ids: np.tile(np.float32([-9, 4, 5]) + shift, (len(ids), 1)),
+            transitions=crf,
+            tuning=Tuning(public_threshold=threshold),
+        )
+        return len(tagger.entities(tagger.score("Lovelace"), Selection(policy=policy)))
+
+    assert [found(shift, 1.5, PERSONAL) for shift in (1, 2)] == [1, 0]
+    assert found(2, None, PERSONAL) == found(2, 1.5, Policy()) == 1
+
+
+def test_a_character_of_a_newer_unicode_does_not_hide_a_repeat():
+    text, mentions, _ = marked.parse("«FIRSTNAME|Ines» Ines\U00031351 Ines님")
+    assert len(rule_goldens.select(text, mentions, Policy())) == 3
+
+
+def test_a_value_in_an_escaped_string_is_masked_without_its_escapes(detector):
+    redaction = detector.redact(json.dumps({"body": "Email:\nines@example.org\t"}), threshold=1)
+    assert json.loads(redaction.text) == {"body": "Email:\n[EMAIL_1]\t"}
