@@ -62,7 +62,7 @@ golden: $(INSTALLED)
 	$(BIN)/python tests/goldens.py go/testdata
 
 bench: sidecar
-	$(BIN)/python bench/speed.py --bundle $(BUNDLE) $(ARGS)
+	$(BIN)/python bench/speed/speed.py --bundle $(BUNDLE) $(ARGS)
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 SIDECAR = ROOT / "build/piicrf-sidecar"
 SECRET = "Zebulon Quixby wrote from zq@example.org"
 
-sys.path.append(str(ROOT / "bench"))
+sys.path.append(str(ROOT / "bench/speed"))
 
 import baselines  # noqa: E402
 import contestants  # noqa: E402

@@ -7,7 +7,7 @@ from pathlib import Path
 from piicrf import Detector
 from piicrf.synth import generate
 
-KijiDetector = runpy.run_path(Path(__file__).parents[2] / "bench/kiji.py")["KijiDetector"]
+KijiDetector = runpy.run_path(Path(__file__).parents[2] / "bench/checks/kiji.py")["KijiDetector"]
 MAIL = "My email is greta.lindqvist@example.com"
 
 

@@ -14,7 +14,7 @@ from piicrf.export.mending import room
 from piicrf.export.validation import Trial, choose_texts, first_fault, generated
 from piicrf.training import checkpoint
 
-sys.path.append(str(Path(__file__).parents[2] / "bench"))
+sys.path.append(str(Path(__file__).parents[2] / "bench/checks"))
 
 import gate as bench  # noqa: E402
 

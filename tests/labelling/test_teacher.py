@@ -12,7 +12,7 @@ from piicrf.errors import PiicrfError
 from piicrf.labelling.teacher import Teacher
 from piicrf.tags import DEFAULT_TYPES
 
-sys.path.append(str(Path(__file__).parents[2] / "bench"))
+sys.path.append(str(Path(__file__).parents[2] / "bench/quality"))
 
 import labelling as bench  # noqa: E402
 

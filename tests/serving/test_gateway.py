@@ -245,7 +245,7 @@ def test_no_setting_is_masked_even_if_every_word_is(built_sidecar, bundle, provi
 
 
 def test_the_benchmark_runs_and_finds_no_wrong_answer(built_sidecar, bundle):
-    script = Path(__file__).parents[2] / "bench/gateway.py"
+    script = Path(__file__).parents[2] / "bench/speed/gateway.py"
     command = [sys.executable, script, "--quick", "--bundle", bundle, "--sidecar", built_sidecar]
     result = subprocess.run(command, capture_output=True, text=True)
     assert "64 streams | 0 | at most 0 | met |" in result.stdout, result.stderr

@@ -104,7 +104,7 @@ func TestSIGHUPTakesAGoodPolicyAndLeavesABadOne(t *testing.T) {
 	wantPart(t, redact(), "[TICKET_1]")
 }
 
-// bench/load.py is the full-size form of this test.
+// bench/speed/load.py is the full-size form of this test.
 func TestReloadsUnderLoadLoseAndChangeNoAnswer(t *testing.T) {
 	s := start(t, tinyBundle)
 	var reloading atomic.Bool

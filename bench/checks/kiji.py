@@ -1,4 +1,4 @@
-"""Detect the way the Kiji proxy does, from a bundle's files alone: `python bench/kiji.py BUNDLE < texts.jsonl`.
+"""Detect the way the Kiji proxy does, from a bundle's files alone: `python bench/checks/kiji.py BUNDLE < texts.jsonl`.
 
 It reads and prints the lines of `piicrf detect --jsonl`, and shares no code with the package.
 """

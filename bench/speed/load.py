@@ -1,8 +1,8 @@
 """Measure a sidecar that this script starts on loopback. Linux only. Exits with 1 if a bound is broken.
 
-python bench/load.py reloads --bundle build/bundle   # many clients, with reloads in the middle
-python bench/load.py scaling --bundle build/bundle   # the cost of 1 MB against 100 KB
-python bench/load.py memory --bundle build/bundle    # what the worst texts add, in Go and in Python
+python bench/speed/load.py reloads --bundle build/bundle   # many clients, with reloads in the middle
+python bench/speed/load.py scaling --bundle build/bundle   # the cost of 1 MB against 100 KB
+python bench/speed/load.py memory --bundle build/bundle    # what the worst texts add, in Go and in Python
 """
 
 import argparse
@@ -26,7 +26,7 @@ from sidecar import Sidecar, serving
 from piicrf.errors import PiicrfError
 from piicrf.synth import generate
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 MAX_MEMORY_MB = 400
 MAX_GROWTH_MB = 32  # between the first reload and the last
 MAX_COST_RATIO = 12

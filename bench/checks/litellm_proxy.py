@@ -1,6 +1,6 @@
 """Run the LiteLLM settings of docs/deploying.md, exactly, in the whole LiteLLM proxy. Exits with 1 on a failure.
 
-python bench/litellm_check.py --litellm /path/to/its/own/venv/bin/litellm --bundle build/bundle
+python bench/checks/litellm_proxy.py --litellm /path/to/its/own/venv/bin/litellm --bundle build/bundle
 
 This script starts the sidecar, the proxy and a mock provider, all on loopback. Port 8471 must be free.
 """
@@ -23,11 +23,13 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
 
-from sidecar import serving
-
 from piicrf.errors import PiicrfError
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "bench/speed"))
+
+from sidecar import serving  # noqa: E402
+
 KEY = f"sk-{secrets.token_hex(24)}"
 # Without these, LiteLLM downloads its price list and other files as it starts.
 OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")

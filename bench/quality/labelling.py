@@ -1,6 +1,6 @@
 """What `piicrf label` gains: continue a checkpoint on chosen texts, on random ones, and on a teacher's labels.
 
-    python bench/labelling.py --corpus ewt-train.iob2 wnut17-train.conll --sets social.jsonl web.jsonl
+    python bench/quality/labelling.py --corpus ewt-train.iob2 wnut17-train.conll --sets social.jsonl web.jsonl
 
 The corpora's labels are hidden from `label`, and then stand in for a reviewer. A set has `text`, `spans` and perhaps
 `optional` spans in each row. Its texts are kept out of training. Findings, checkpoints and scores stay in --out, so

@@ -1,7 +1,7 @@
 """Hold Go to Python on more input than the tests can afford. Exits with 1 on any difference.
 
-python bench/parity.py spans --bundle build/bundle FILE.jsonl...   # after `make sidecar`
-python bench/parity.py tokens --count 100000
+python bench/checks/parity.py spans --bundle build/bundle FILE.jsonl...   # after `make sidecar`
+python bench/checks/parity.py tokens --count 100000
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from piicrf import Detector
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests"))
 
 from goldens import HARD_TEXTS, tokens_golden  # noqa: E402

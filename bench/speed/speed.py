@@ -37,7 +37,7 @@ from texts import LONGEST, Ruler, choose
 from piicrf.bundle.folder import read_bundle
 from piicrf.errors import PiicrfError
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
+BUILD = Path(__file__).resolve().parents[2] / "build"
 SECTIONS: dict[str, Callable[[Plan], Section]] = {
     "latency": latency.measure,
     "long": long_texts.measure,

@@ -1,7 +1,7 @@
 """Check the output of `piicrf label` with Label Studio's own validator.
 
 pip install label-studio-sdk        # in any environment; it needs OpenCV and pandas, so it is not in the dev extra
-python bench/label_studio_check.py tasks.json
+python bench/checks/label_studio_tasks.py tasks.json
 """
 
 import argparse

@@ -1,11 +1,12 @@
 """The verdicts of `piicrf quantize` on healthy and on damaged graphs, over several samples of generated text.
 
-    python bench/gate.py build/checkpoint [CHECKPOINT...] [--samples 3] [--tokens 25000]
+    python bench/checks/gate.py build/checkpoint [CHECKPOINT...] [--samples 3] [--tokens 25000]
 
 Each row gives the range over the samples, for the worse of the two input forms. No graph is mended here.
 """
 
 import argparse
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +16,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from tables import Row, table
 
 from piicrf.bundle.runtime import OnnxModel
 from piicrf.export.gate import Comparison
@@ -24,6 +24,10 @@ from piicrf.export.validation import Trial, first_fault, generated, take
 from piicrf.quantize import SMOOTHING_SAMPLES
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "speed"))
+
+from tables import Row, table  # noqa: E402
 
 # (the product's number, its INT8 weights) -> the weights that the graph then acts as if it had
 Damage = Callable[[int, np.ndarray], np.ndarray]

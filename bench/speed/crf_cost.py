@@ -16,7 +16,7 @@ from tables import Section, target
 
 from piicrf.errors import PiicrfError
 
-_GO = Path(__file__).resolve().parent.parent / "go"
+_GO = Path(__file__).resolve().parents[2] / "go"
 _RESULT = re.compile(r"^BenchmarkViterbi/(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op.*\s(\d+) allocs/op", re.MULTILINE)
 
 

@@ -1,6 +1,6 @@
 """Measure the gateway in front of a mock provider on loopback, and print Markdown tables.
 
-    python bench/gateway.py --bundle build/bundle
+    python bench/speed/gateway.py --bundle build/bundle
 
 One thread plays both the clients and the provider, so nothing else competes with the gateway. It needs Linux.
 """
@@ -27,7 +27,7 @@ from texts import Ruler, choose
 
 from piicrf.errors import PiicrfError
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
+BUILD = Path(__file__).resolve().parents[2] / "build"
 STREAMS = 64
 
 

@@ -1,6 +1,6 @@
 """How much unrelated text changes a bundle's answers, and how well it tells public mentions from private ones.
 
-python bench/context.py --bundle build/bundle
+python bench/quality/context.py --bundle build/bundle
 
 The texts are the generator's validation split, whose patterns and values no model has trained on.
 """

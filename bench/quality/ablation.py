@@ -1,7 +1,7 @@
 """Train the quick preset with and without the CRF or the coreference loss, and score each model on one file.
 
-    python bench/ablation.py test.jsonl
-    python bench/ablation.py dev.conll,map=none --data train.conll,map=none --variants crf no-crf
+    python bench/quality/ablation.py test.jsonl
+    python bench/quality/ablation.py dev.conll,map=none --data train.conll,map=none --variants crf no-crf
 
 Each run's figures are kept in --out, so an interrupted comparison goes on where it stopped.
 """
