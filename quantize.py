@@ -60,7 +60,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         say(f"windows of {trial.tagger.windowing.size} tokens: F1 on long texts is {long_f1}")
         graph, results, notes = _checked_graph(model, vocabulary, trial, max_loss)
 
-        tagger = replace(trial.tagger, model=OnnxModel(graph), tuning=Tuning(public_threshold=public_threshold(model)))
+        tagger = replace(trial.tagger, model=OnnxModel(graph), tuning=Tuning())
         tuning, at_points = fit_tuning(tagger, list(zip(texts[:own], results.scored[:own], strict=True)))
         for name, counts in at_points.items():
             point = tuning.operating_points[name]
@@ -70,7 +70,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
             )
         notes["quality"]["operating_points"] = {name: _figures(counts) for name, counts in at_points.items()}
         framing = (tagger.transitions, tagger.special_tokens, tagger.windowing)
-        bundle = Bundle(graph, vocabulary.tokenizer_json, *framing, tuning, _self_test(tagger))
+        bundle = Bundle(graph, vocabulary.tokenizer_json, *framing, tuning, _self_test(tagger, model))
         _publish(out, bundle, model, checkpoint_folder, notes)
 
 
@@ -105,10 +105,10 @@ def _checked_graph(
     return graph, results, {"quality": quality, "quantization": quantization | {"max_loss": max_loss}}
 
 
-def _self_test(tagger: Tagger) -> SelfTest:
+def _self_test(tagger: Tagger, model: PiiCrfModel) -> SelfTest:
     cases = tuple((text, tagger.score(text).emissions) for text in SELF_TEST_TEXTS)
     tolerance = SELF_TEST_TOLERANCE
-    if tagger.tuning.public_threshold is not None:
+    if public_threshold(model) is not None:
         # The error is measured against the emissions' size, which the public logit in their mean would inflate.
         shares = [np.linalg.norm(rows - rows.mean(axis=1, keepdims=True)) / np.linalg.norm(rows) for _, rows in cases]
         tolerance = round(tolerance * float(min(shares)), 4)

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-from piicrf.policy.privacy import Mention
+from piicrf.spans import Entity
 
-_MARK = re.compile(r"([«‹])(\w+)([+-]?)\|(.*?)[»›]", re.DOTALL)
-_PUBLICNESS = {"+": 1.0, "-": -2.0, "": None}
+_MARK = re.compile(r"([«‹])(\w+)\|(.*?)[»›]", re.DOTALL)
 
 
 def lines(name):
@@ -19,9 +18,9 @@ def parse(line):
     line = line.replace("⏎", "\n").replace("␛", "\x1b")
     text, mentions, masked, position = "", [], [], 0
     for mark in _MARK.finditer(line):
-        opener, label, sign, value = mark.groups()
+        opener, label, value = mark.groups()
         text += line[position : mark.start()]
-        mentions.append(Mention(len(text), len(text) + len(value), label, value, 0.9, publicness=_PUBLICNESS[sign]))
+        mentions.append(Entity(len(text), len(text) + len(value), label, value, 0.9))
         masked += [(len(text), len(text) + len(value), label)] * (opener == "«")
         text, position = text + value, mark.end()
     return text + line[position:], mentions, masked

@@ -8,8 +8,8 @@ from pathlib import Path
 import marked
 
 from piicrf import PiicrfError, Policy
-from piicrf.policy.privacy import Mention
 from piicrf.policy.selection import Selection, Selector
+from piicrf.spans import Entity
 from piicrf.text.structure import Cells, json_syntax
 from piicrf.text.view import readable, spaced
 
@@ -102,7 +102,7 @@ def wild_mentions(rng, text):
     """What a very bad model might find in a readable text."""
     edges = sorted({int(rng.random() * (len(text) + 1)) for _ in range(6)})
     return [
-        Mention(start, end, pick(rng, ("FIRSTNAME", "STREET", "CITY", "PASSWORD")), text[start:end], 0.5)
+        Entity(start, end, pick(rng, ("FIRSTNAME", "STREET", "CITY", "PASSWORD")), text[start:end], 0.5)
         for start, end in zip(edges[::2], edges[1::2], strict=False)
     ]
 
@@ -111,7 +111,7 @@ def select(text, mentions, policy, **options):
     """The stages after Viterbi."""
     view = readable(text)
     cut = [
-        Mention(start, end, one.label, view.text[start:end], one.confidence, publicness=one.publicness)
+        Entity(start, end, one.label, view.text[start:end], one.confidence)
         for one in mentions
         for start, end in Cells(view.text).cut(one.start, one.end, one.label)
     ]
@@ -168,11 +168,7 @@ def _case(text, mentions, policy):
     return {
         "text": text,
         "policy": policy,
-        "mentions": [
-            {"start": one.start, "end": one.end, "label": one.label}
-            | ({} if one.publicness is None else {"signal": True, "publicness": one.publicness})
-            for one in mentions
-        ],
+        "mentions": [{"start": one.start, "end": one.end, "label": one.label} for one in mentions],
         "selected": [
             {"start": one.start, "end": one.end, "label": one.label, "byRule": one.source == "rule"} for one in selected
         ],

@@ -1,4 +1,4 @@
-"""How much unrelated text changes a bundle's answers, and how well it tells public mentions from private ones.
+"""How much unrelated text changes a bundle's answers.
 
 python bench/quality/context.py --bundle build/bundle
 
@@ -6,10 +6,7 @@ The texts are the generator's validation split, whose patterns and values no mod
 """
 
 import argparse
-from dataclasses import replace
 from itertools import islice
-
-import numpy as np
 
 from piicrf.evaluation.metrics import Counts, count
 from piicrf.export.validation import concatenated
@@ -58,23 +55,6 @@ def report_joining(tagger: Tagger, examples: list[Example]) -> None:
         print(f"{name}: F1 {total.f1:.3f}, mask F1 {total.mask_f1:.3f}, {total.gold} spans")
 
 
-def report_public_signal(tagger: Tagger, examples: list[Example]) -> None:
-    tagger = replace(tagger, tuning=replace(tagger.tuning, public_threshold=0.0))
-    logits: dict[tuple[bool, bool], list[float]] = {}
-    for example in examples:
-        scored = tagger.score(example.text)
-        for mention in tagger.mentions(scored):
-            place = scored.view.original(mention.start, mention.end)
-            if place in example.public or place in example.private:
-                key = mention.label in ("FIRSTNAME", "SURNAME"), place in example.public
-                logits.setdefault(key, []).append(mention.publicness)
-    for (is_name, is_public), values in sorted(logits.items()):
-        shares = ", ".join(f"{np.mean(np.array(values) > limit):.1%} above {limit}" for limit in (0, 1, 2, 3))
-        print(
-            f"{len(values)} {'public' if is_public else 'private'} {'names' if is_name else 'other mentions'}: {shares}"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--bundle", default="build/bundle")
@@ -85,8 +65,6 @@ def main() -> None:
     for gap in ("\n\n", "\n"):  # only a blank line starts a new window
         report_flips(tagger, examples, gap)
     report_joining(tagger, examples)
-    if tagger.tuning.public_threshold is not None:
-        report_public_signal(tagger, examples)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from piicrf.crf.decoding import Scores, Transitions
 from piicrf.crf.pieces import Pieces
 from piicrf.errors import PiicrfError
 from piicrf.policy.policy import known_types
-from piicrf.policy.privacy import Mention
 from piicrf.policy.selection import Selection, Selector, in_original
 from piicrf.spans import Entity
 from piicrf.tags import types_of
@@ -121,25 +120,21 @@ class Tagger:
         for part in tokenize_in_parts(self.tokenizer, view.text):
             yield replace(part, offsets=[view.original(*place) for place in part.offsets]) if view.layers else part
 
-    def mentions(self, scored: Scored, outside_penalty: float = 0.0) -> list[Mention]:
+    def mentions(self, scored: Scored, outside_penalty: float = 0.0) -> list[Entity]:
         """Every span on the best path, placed in the view and cut at lines and cells.
 
         The penalty moves the path, and leaves the confidences as they are.
         """
         return self._mentions(scored.view.text, _Packed([scored.tokens]), [scored.emissions], outside_penalty)
 
-    def _mentions(self, text: str, tokens: _Packed, emissions: Iterable[Scores], penalty: float) -> list[Mention]:
-        cells, mentions, threshold = Cells(text), [], self.tuning.public_threshold
+    def _mentions(self, text: str, tokens: _Packed, emissions: Iterable[Scores], penalty: float) -> list[Entity]:
+        cells, mentions = Cells(text), []
         found = Pieces().decode(self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature)
-        for first, stop, label, confidence, mean in found:
+        for first, stop, label, confidence in found:
             start, end = tokens.place(text, first, stop)
             if start < end:
-                # Adding one number to all of a token's emissions changes no path, so their mean is free to carry this.
-                publicness = None if threshold is None else mean - threshold
-                mentions += [
-                    Mention(*piece, label, text[slice(*piece)], confidence, publicness=publicness)
-                    for piece in cells.cut(start, end, label)
-                ]
+                pieces = cells.cut(start, end, label)
+                mentions += [Entity(*piece, label, text[slice(*piece)], confidence) for piece in pieces]
         return mentions
 
     def decode(self, scored: Scored, outside_penalty: float = 0.0) -> list[Entity]:

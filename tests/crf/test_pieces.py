@@ -25,9 +25,8 @@ def test_decoding_in_pieces_equals_decoding_the_whole(seed):
 
     assert [finding[:3] for finding in found] == spans and (emissions == untouched).all()
     assert not seed % 2 or max(stop - first for first, stop, _ in spans) > 160
-    for first, stop, _, confidence, mean in found:
+    for first, stop, _, confidence in found:
         assert confidence == pytest.approx(posterior.span_probability(first, stop, path[first]), rel=1e-5)
-        assert mean == pytest.approx(emissions[first:stop].mean(dtype=np.float64))
 
 
 def test_emissions_are_asked_for_only_a_piece_ahead():

@@ -190,7 +190,6 @@ def test_the_public_logit_survives_and_does_not_loosen_the_self_test(checkpoint_
     source = altered(model)
     assert quantize(source, tmp_path / "out") == 0
     tagger, text = open_tagger(tmp_path / "out"), "Ask Greta Lindqvist about the invoice."
-    assert tagger.tuning.public_threshold == tuning.PUBLIC_THRESHOLD
     means = [one.score(text).emissions.mean(axis=1) for one in (tagger, checkpoint_tagger(source))]
     np.testing.assert_allclose(*means, atol=0.1)
 

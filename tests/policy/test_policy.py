@@ -1,19 +1,13 @@
 """The built-in rules, the personal policy, and the user's own."""
 
 import json
-from dataclasses import replace
+import shutil
 
 import marked
-import numpy as np
 import pytest
 import rule_goldens
 
 from piicrf import Detector, PiicrfError, Policy
-from piicrf.bundle.folder import Tuning
-from piicrf.crf.decoding import Transitions
-from piicrf.policy.selection import Selection
-from piicrf.tagger import open_tagger
-from piicrf.tags import tag_names
 
 PERSONAL = Policy.load("personal")
 
@@ -79,20 +73,11 @@ def test_an_allowed_value_covers_its_spans():
     assert places(rule_goldens.select(text, mentions, Policy(), allow=["Ines Brandt"])) == [(16, 20, "FIRSTNAME")]
 
 
-def test_the_mean_of_the_emissions_says_that_a_name_is_public(bundle):
-    crf = Transitions.constrained(tag_names(["SURNAME"]), np.zeros((3, 3)), np.zeros(3), np.zeros(3))
-
-    def found(shift, threshold, policy):
-        tagger = replace(
-            open_tagger(bundle),
-            model=lambda ids: np.tile(np.float32([-9, 4, 5]) + shift, (len(ids), 1)),
-            transitions=crf,
-            tuning=Tuning(public_threshold=threshold),
-        )
-        return len(tagger.entities(tagger.score("Lovelace"), Selection(policy=policy)))
-
-    assert [found(shift, 1.5, PERSONAL) for shift in (1, 2)] == [1, 0]
-    assert found(2, None, PERSONAL) == found(2, 1.5, Policy()) == 1
+def test_the_public_signal_of_a_stored_bundle_is_ignored(bundle, tmp_path):
+    manifest = shutil.copytree(bundle, tmp_path / "bundle") / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"public_threshold": -1000}))
+    found = Detector(manifest.parent).detect("Hi, I am Maria Keller.", policy="personal")
+    assert found and found == Detector(bundle).detect("Hi, I am Maria Keller.")
 
 
 def test_a_character_of_a_newer_unicode_does_not_hide_a_repeat():

@@ -107,7 +107,7 @@ def test_the_default_recipe_gives_a_bundle_that_go_reads_as_python_does(encoder,
     validation = f"{checkpoint}/validation.jsonl"
     assert main(["quantize", "--checkpoint", checkpoint, "--out", bundle, "--validation", validation]) == 0
     manifest = json.loads((tmp_path / "bundle/manifest.json").read_text())
-    assert manifest["format_version"] == 2 and "public_threshold" in manifest
+    assert manifest["format_version"] == 2
 
     texts = ["Name: Ines Falk\r\nPhone: 030 5550 1274…", "请联系Falk先生，ines.falk@example.org", '{"city":"Köln"}']
     rows = "".join(json.dumps({"text": text}) + "\n" for text in texts)

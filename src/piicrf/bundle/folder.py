@@ -42,8 +42,6 @@ class Tuning:
     operating_points: dict[str, OperatingPoint] = field(
         default_factory=lambda: dict.fromkeys(OPERATING_POINTS, OperatingPoint())
     )
-    # A mention is public if the mean of its tokens' emissions is above this. None: the model has no such signal.
-    public_threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ def write_bundle(folder: Path, bundle: Bundle, coref_classes: int, notes: dict[s
         "files": {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()},
         "window": {key: value for key, value in asdict(bundle.windowing).items() if value is not None},
         "special_tokens": asdict(bundle.special_tokens),
-        **{key: value for key, value in asdict(bundle.tuning).items() if value is not None},
+        **asdict(bundle.tuning),
         **notes,
         "self_test": {"tolerance": bundle.self_test.tolerance, "cases": cases},
     }
@@ -136,7 +134,6 @@ def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
     )
     if not cases:
         raise ValueError("the self-test has no texts")
-    public = None if manifest.get("public_threshold") is None else _number(manifest, "public_threshold", -1e3, 1e3)
     return Bundle(
         model=contents[MODEL],
         tokenizer_json=contents[TOKENIZER].decode(),
@@ -145,7 +142,7 @@ def _parse(folder: Path, manifest: dict[str, Any]) -> Bundle:
             *(_integer(manifest["special_tokens"], name, 0, 2**31 - 1) for name in ("cls", "sep", "pad"))
         ),
         windowing=read_windowing(manifest["window"]),
-        tuning=Tuning(_number(manifest, "temperature", 0.01, 100), points, public),
+        tuning=Tuning(_number(manifest, "temperature", 0.01, 100), points),
         self_test=SelfTest(_number(manifest["self_test"], "tolerance", 0, 1), cases),
     )
 

@@ -18,7 +18,6 @@ class Finding(NamedTuple):
     stop: int
     label: str
     confidence: float
-    mean: float  # of its tokens' emissions
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Pieces:
         """
         blocks, held, base = iter(emissions), np.zeros((0, len(crf.tags)), np.float32), 0
         for_path = for_sums = crf
-        carried = (0, 0.0, 0.0)  # its first token, the log of its share of the paths so far, and its emissions' sum
+        carried = (0, 0.0)  # its first token, and the log of its share of the paths so far
         while True:
             size = min(self.length, len(continues) - base)
             held, flags, final = (
@@ -63,13 +62,12 @@ class Pieces:
                 return
             posterior = Posterior(for_sums, held[:size], flags, temperature)
             for first, stop, label in spans:
-                start, share, total = carried if base and not first else (base + first, 0.0, 0.0)
-                total += float(held[first:stop].sum(dtype=np.float64))
+                start, share = carried if base and not first else (base + first, 0.0)
                 if stop == len(path) and not final:
-                    carried = start, share + posterior.log_share(first, stop, path[first]), total
+                    carried = start, share + posterior.log_share(first, stop, path[first])
                 else:
                     confidence = math.exp(share) * posterior.span_probability(first, stop, path[first])
-                    yield Finding(start, base + stop, label, confidence, total / (base + stop - start) / len(crf.tags))
+                    yield Finding(start, base + stop, label, confidence)
             if final:
                 return
             anchor = len(path) - 1

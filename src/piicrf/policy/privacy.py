@@ -25,13 +25,6 @@ _INDIRECT = {
 _IMPERSONAL = ("PASSWORD", "SECURITYTOKEN", "IPADDRESS", "MACADDRESS")
 
 
-@dataclass(frozen=True, slots=True)
-class Mention(Entity):
-    """A span of the model's, with its opinion on whether the mention is public."""
-
-    publicness: float | None = None  # above 0: public. None: the model has no such signal
-
-
 @dataclass(frozen=True)
 class _Context:
     patterns: dict[str, Pattern]
@@ -49,7 +42,7 @@ def _context() -> _Context:
     )
 
 
-def private_mentions(text: str, mentions: Sequence[Mention], ruled: Sequence[Entity]) -> list[Mention]:
+def private_mentions(text: str, mentions: Sequence[Entity], ruled: Sequence[Entity]) -> list[Entity]:
     """The sorted mentions without those that are harmless or public. `ruled` is what the built-in rules found."""
     mentions = _without_harmless(text, mentions)
     identifiers = [
@@ -57,7 +50,7 @@ def private_mentions(text: str, mentions: Sequence[Mention], ruled: Sequence[Ent
         for span in (*mentions, *ruled)
         if span.label not in (*_NAMES, *_INDIRECT, *_IMPERSONAL) or (span.source == "rule" and span.label in _NAMES)
     ]
-    names = _private_names(text, mentions, _ranges(identifiers))
+    names = _private_names(text, mentions)
     people, addresses = _ranges([*identifiers, *names]), _ranges(_addresses(text, mentions))
     name_words = {fold(name.text) for name in names if len(name.text) > 2}
     private = {
@@ -75,7 +68,7 @@ def private_mentions(text: str, mentions: Sequence[Mention], ruled: Sequence[Ent
     ]
 
 
-def _without_harmless(text: str, mentions: Sequence[Mention]) -> Sequence[Mention]:
+def _without_harmless(text: str, mentions: Sequence[Entity]) -> Sequence[Entity]:
     for labels, rule in _context().harmless:
         # Only the mention's surroundings are searched, which is far less than the text.
         mentions = [
@@ -86,36 +79,24 @@ def _without_harmless(text: str, mentions: Sequence[Mention]) -> Sequence[Mentio
     return mentions
 
 
-def _is_within(rule: Rule, text: str, mention: Mention) -> bool:
+def _is_within(rule: Rule, text: str, mention: Entity) -> bool:
     lead = before(text, mention.start)
     window = lead + mention.text + after(text, mention.end)
     found = rule.find(window, lowered(window))
     return any(start <= len(lead) and len(lead) + len(mention.text) <= end for start, end in found)
 
 
-def _private_names(text: str, mentions: Sequence[Mention], identifiers: Ranges) -> list[Mention]:
-    """The parts of one name are judged together, and a private name makes its namesakes private."""
+def _private_names(text: str, mentions: Sequence[Entity]) -> list[Entity]:
     names = _groups(text, mentions, _NAMES, lambda gap: len(gap) <= 3 and not gap.strip(" .-"))
     personas = {fold(name[0].text) for name in names if len(name) == 1 and _is_persona(text, name[0])}
-    private: set[str] = set()
-    for name in names:
-        parts = {fold(part.text) for part in name}
-        if parts <= personas:
-            continue
-        if (
-            sum(part.publicness or 0 for part in name) <= 0
-            or identifiers.gaps(name[0].start, name[-1].end, NEAR)
-            or _has_cue("name", _words_before(text, name[0].start)[-2:])
-        ):
-            private |= parts
-    return [part for name in names if any(fold(part.text) in private for part in name) for part in name]
+    return [part for name in names if any(fold(part.text) not in personas for part in name) for part in name]
 
 
-def _is_persona(text: str, name: Mention) -> bool:
+def _is_persona(text: str, name: Entity) -> bool:
     return _matches("persona_before", before(text, name.start)) and _matches("persona_after", after(text, name.end))
 
 
-def _addresses(text: str, mentions: Sequence[Mention]) -> list[Mention]:
+def _addresses(text: str, mentions: Sequence[Entity]) -> list[Entity]:
     def joins(gap: str) -> bool:
         return len(gap) <= _ADDRESS_GAP and len(WORD.findall(gap)) <= _ADDRESS_GAP_WORDS
 
@@ -127,7 +108,7 @@ def _addresses(text: str, mentions: Sequence[Mention]) -> list[Mention]:
     ]
 
 
-def _belongs_to_person(text: str, mention: Mention, people: Ranges, name_words: set[str]) -> bool:
+def _belongs_to_person(text: str, mention: Entity, people: Ranges, name_words: set[str]) -> bool:
     kind, gaps = _INDIRECT[mention.label], people.gaps(mention.start, mention.end, NEAR)
     if kind == "age":
         return bool(gaps)
@@ -143,19 +124,13 @@ def _belongs_to_person(text: str, mention: Mention, people: Ranges, name_words: 
         return True
     if gaps and _has_cue(f"{kind}_field", words[-2:]) and _matches("field", lead):
         return True
-    beside = any("\n" not in text[start:end] and not _matches("sentence_end", text[start:end]) for start, end in gaps)
-    if beside and _matches("table_cell", lead):
-        return True
-    # Weaker signs count unless the model holds the mention to be public.
-    if mention.publicness is None:
-        return beside
-    return mention.publicness <= 0 and (cued or bool(gaps))
+    return any("\n" not in text[start:end] and not _matches("sentence_end", text[start:end]) for start, end in gaps)
 
 
 def _groups(
-    text: str, mentions: Sequence[Mention], labels: Sequence[str], joins: Callable[[str], bool]
-) -> list[list[Mention]]:
-    groups: list[list[Mention]] = []
+    text: str, mentions: Sequence[Entity], labels: Sequence[str], joins: Callable[[str], bool]
+) -> list[list[Entity]]:
+    groups: list[list[Entity]] = []
     for mention in mentions:
         if mention.label in labels:
             if not groups or not joins(text[groups[-1][-1].end : mention.start]):

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from piicrf.policy import policy as policies
 from piicrf.policy.policy import Policy
-from piicrf.policy.privacy import Mention, private_mentions
+from piicrf.policy.privacy import private_mentions
 from piicrf.policy.rules import common_value
 from piicrf.spans import Entity
 from piicrf.text.ranges import Ranges
@@ -36,7 +36,7 @@ class Selector:
         self._own = policies.find_own(selection.policy, view.text)
         self._builtin = policies.find_builtin(selection.policy, view.text, model_types)
 
-    def entities(self, mentions: Sequence[Mention], threshold: float) -> list[Entity]:
+    def entities(self, mentions: Sequence[Entity], threshold: float) -> list[Entity]:
         """`mentions` lie in the view, and the result in the original text."""
         text = self._view.text
         mentions = [mention for mention in mentions if mention.confidence >= threshold]

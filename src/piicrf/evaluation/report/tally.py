@@ -8,7 +8,6 @@ from typing import Any
 from piicrf.evaluation.metrics import WORD, Counts, count, judge
 from piicrf.evaluation.report.intervals import Draws, Totals
 from piicrf.evaluation.report.outcomes import Mistake, counts_by_label, excerpt, mistakes
-from piicrf.policy.privacy import Mention
 from piicrf.policy.selection import Selection, in_original, select
 from piicrf.spans import Entity, Example
 from piicrf.tagger import Tagger
@@ -48,9 +47,9 @@ class Tally:
         selector = self.tagger.selector(scored, self.selection)
 
         # Most thresholds keep the same entities, and counting them is a pass over the text.
-        known: dict[tuple[Mention, ...], Counts] = {}
+        known: dict[tuple[Entity, ...], Counts] = {}
 
-        def counts_at(found: Sequence[Mention], threshold: float) -> Counts:
+        def counts_at(found: Sequence[Entity], threshold: float) -> Counts:
             kept = tuple(entity for entity in found if entity.confidence >= threshold)
             if kept not in known:
                 known[kept] = count(example, selector.entities(kept, threshold))
