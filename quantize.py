@@ -22,7 +22,7 @@ from piicrf.bundle.runtime import OnnxModel
 from piicrf.corpora import Source
 from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.metrics import Counts
-from piicrf.export import mending
+from piicrf.export import mixed_precision
 from piicrf.export.card import model_card
 from piicrf.export.gate import Comparison, Results
 from piicrf.export.golden import write_bundle_golden
@@ -77,7 +77,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
 def _checked_graph(
     model: PiiCrfModel, vocabulary: Vocabulary, trial: Trial, max_loss: float
 ) -> tuple[bytes, Results, dict[str, Any]]:
-    """A graph that passes the gate, mended if need be, with its unpadded results and the manifest's notes on it."""
+    """A graph that passes the gate, in mixed precision if need be, with its unpadded results and the manifest's notes on it."""
     with tempfile.TemporaryDirectory() as scratch:
         samples = trial.windows(SMOOTHING_SAMPLES, vocabulary.max_length)
         smoothed = Smoothed(model, Path(scratch), samples, Forms.of(vocabulary))
@@ -87,9 +87,9 @@ def _checked_graph(
     kept: list[str] = []
     if fault := first_fault(comparisons, max_loss):
         say(f"{fault}; looking for the products that cause it")
-        room = mending.room(len(plain), len(vocabulary.tokenizer_json.encode()))
-        samples = trial.windows(1 + token_budget(model) // 30_000, mending.SAMPLE_LENGTH)
-        if kept := mending.most_sensitive(smoothed, samples, room):
+        room = mixed_precision.room(len(plain), len(vocabulary.tokenizer_json.encode()))
+        samples = trial.windows(1 + token_budget(model) // 30_000, mixed_precision.SAMPLE_LENGTH)
+        if kept := mixed_precision.most_sensitive(smoothed, samples, room):
             graph = trial.fitted(smoothed.int8(kept))
             growth = f"{(len(graph) - len(plain)) / 1e6:.2f} MB of the {room / 1e6:.2f} MB allowed"
             say(f"kept {len(kept)} of {len(smoothed.products)} products in higher precision, which adds {growth}")
@@ -154,16 +154,3 @@ def _compared(found: Comparison) -> dict[str, Any]:
 def _figures(counts: Counts) -> dict[str, float]:
     shares = {"f1": counts.f1, "covered": counts.coverage, "word_precision": counts.word_precision}
     return {"spans": counts.gold} | {name: round(share, 4) for name, share in shares.items()}
-
-
-def require_small_loss(results: dict[str, Counts], form: str, max_loss: float) -> None:
-    """Compares totals alone, as version 0.1.0 did. `quantize` uses `export.gate`, which knows their uncertainty."""
-    reference = results["PyTorch"]
-    for name, counts in results.items():
-        for figure, loss in (("F1", reference.f1 - counts.f1), ("coverage", reference.coverage - counts.coverage)):
-            if not 100 * loss <= max_loss:
-                raise PiicrfError(
-                    f"{name} loses {100 * loss:.2f} points of {figure} on {counts.gold} spans of {form} text, and "
-                    f"{max_loss:g} are allowed, so nothing was written; train longer, measure on more spans with "
-                    "--validation, or accept the loss with --max-loss"
-                )

@@ -53,7 +53,7 @@ HARD_TEXTS = (
 
 
 def tokens_golden(texts: Sequence[str]) -> Json:
-    """The texts under a cased and an uncased WordPiece tokenizer, each plain and hardened, and a Unigram one."""
+    """The texts under a cased and an uncased WordPiece tokenizer, each plain and with our rules, and a Unigram one."""
     plain = [_revealing_tokenizer(texts, lowercase) for lowercase in (False, True)]
     groups = []
     for spec in (*plain, *map(with_our_rules, [*plain, _revealing_unigram(texts)])):

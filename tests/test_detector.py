@@ -10,7 +10,7 @@ import pytest
 
 from piicrf import Detector, Entity, PiicrfError, restore
 from piicrf.crf.decoding import Transitions
-from piicrf.crf.pieces import Pieces
+from piicrf.crf.incremental import IncrementalDecoder
 from piicrf.masking.redaction import redact
 from piicrf.policy.selection import Selection, select
 from piicrf.tagger import open_tagger
@@ -80,7 +80,7 @@ def test_a_word_of_150_characters_is_read_and_masked_whole(numbers):
 def test_a_text_of_several_pieces_loses_nothing(numbers):
     text, selection = "7-1\\n2 a b c d e f g h " * 1700, Selection(repeats=False)
     scored, entities = numbers.score(text), numbers.detect(text, selection)
-    assert len(scored.tokens.ids) > Pieces.length and entities == numbers.entities(scored, selection)
+    assert len(scored.tokens.ids) > IncrementalDecoder.length and entities == numbers.entities(scored, selection)
     assert [entity.text for entity in entities] == ["7-1", "2"] * 1700
 
 

@@ -2,7 +2,7 @@
 
     python bench/checks/gate.py build/checkpoint [CHECKPOINT...] [--samples 3] [--tokens 25000]
 
-Each row gives the range over the samples, for the worse of the two input forms. No graph is mended here.
+Each row gives the range over the samples, for the worse of the two input forms. Every product is in INT8.
 """
 
 import argparse

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from piicrf.bundle.folder import Bundle, SelfTest, Tuning, read_bundle
 from piicrf.bundle.runtime import OnnxModel
 from piicrf.crf.decoding import Scores, Transitions
-from piicrf.crf.pieces import Pieces
+from piicrf.crf.incremental import IncrementalDecoder
 from piicrf.errors import PiicrfError
 from piicrf.policy.policy import known_types
 from piicrf.policy.selection import Selection, Selector, in_original
@@ -129,7 +129,7 @@ class Tagger:
 
     def _mentions(self, text: str, tokens: _Packed, emissions: Iterable[Scores], penalty: float) -> list[Entity]:
         cells, mentions = Cells(text), []
-        found = Pieces().decode(self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature)
+        found = IncrementalDecoder().decode(self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature)
         for first, stop, label, confidence in found:
             start, end = tokens.place(text, first, stop)
             if start < end:

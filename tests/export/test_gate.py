@@ -10,7 +10,7 @@ from piicrf.bundle.runtime import OnnxModel
 from piicrf.evaluation.metrics import Counts
 from piicrf.export.gate import STANDARD_ERRORS, Results, compare, divergence
 from piicrf.export.graph import export_fp32
-from piicrf.export.mending import room
+from piicrf.export.mixed_precision import room
 from piicrf.export.validation import Trial, choose_texts, first_fault, generated
 from piicrf.training import checkpoint
 
@@ -82,6 +82,6 @@ def test_text_is_generated_only_for_a_model_that_learned_from_the_generator(chec
         assert len(choose_texts(checkpoint_folder, None, vocabulary, 8000)[0]) == 60
 
 
-def test_mending_never_takes_a_bundle_past_50_mb():
+def test_higher_precision_never_takes_a_bundle_past_50_mb():
     assert room(40_000_000, 2_000_000) == 4_000_000 and room(66_000_000, 700_000) == 6_600_000
     assert room(46_000_000, 2_000_000) == 1_500_000 and room(48_000_000, 1_900_000) == 0

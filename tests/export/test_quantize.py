@@ -25,7 +25,6 @@ from piicrf.export.smoothing import smooth
 from piicrf.export.tuning import choose_operating_points
 from piicrf.model import PiiCrfConfig, PiiCrfModel
 from piicrf.policy.selection import Selection, select
-from piicrf.quantize import require_small_loss
 from piicrf.tagger import open_tagger
 from piicrf.training import checkpoint
 
@@ -169,10 +168,10 @@ def test_the_products_that_int8_ruins_are_kept_in_higher_precision(checkpoint_fo
     assert "2 of its 8 matrix products" in (tmp_path / "out/README.md").read_text()
 
 
-def test_what_cannot_be_mended_publishes_nothing_unless_the_loss_is_accepted(
+def test_what_higher_precision_cannot_save_publishes_nothing_unless_the_loss_is_accepted(
     checkpoint_folder, altered, bundle, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("piicrf.export.mending.MOST_GROWTH", 0)
+    monkeypatch.setattr("piicrf.export.mixed_precision.MOST_GROWTH", 0)
     source, out = altered(with_outliers(checkpoint_folder)), shutil.copytree(bundle, tmp_path / "bundle")
     assert quantize(source, out) == 1
     assert "so nothing was written" in capsys.readouterr().err
@@ -246,13 +245,6 @@ def test_tuning_finds_what_the_whole_grid_would(bundle, checkpoint_folder):
             grid[OperatingPoint(penalty, threshold)] = sum(counts, Counts())
     assert fitted.operating_points == choose_operating_points(grid)
     assert at_points == {name: grid[point] for name, point in fitted.operating_points.items()}
-
-
-def test_lost_coverage_alone_is_enough_to_refuse():
-    results = {"PyTorch": Counts(1000, 1000, 900, 990), "INT8": Counts(1000, 1000, 900, 984)}
-    require_small_loss(results, "padded", 0.7)
-    with pytest.raises(PiicrfError, match="0.60 points of coverage"):
-        require_small_loss(results, "padded", 0.5)
 
 
 def test_a_folder_of_other_files_is_never_replaced(checkpoint_folder, tmp_path, capsys):

@@ -8,7 +8,7 @@ from piicrf.bundle.runtime import OUTPUT, inputs_of, open_session
 from piicrf.export.graph import Smoothed
 from piicrf.export.validation import padded_to
 
-# A mended graph is at most this much larger, and mending never takes a bundle past SIZE_LIMIT bytes.
+# They make a graph at most this much larger, and never take a bundle past SIZE_LIMIT bytes.
 MOST_GROWTH = 0.1
 SIZE_LIMIT = 50_000_000
 _OTHER_FILES = 500_000  # bytes, beside the graph and the tokenizer
@@ -19,7 +19,7 @@ _PADDED_LENGTH = 224
 
 
 def room(graph_bytes: int, tokenizer_bytes: int) -> int:
-    """The bytes that mending may add."""
+    """The bytes that the kept products may add."""
     left = SIZE_LIMIT - graph_bytes - tokenizer_bytes - _OTHER_FILES
     growth = int(MOST_GROWTH * graph_bytes)
     return min(growth, max(0, left)) if left > -_OTHER_FILES else growth

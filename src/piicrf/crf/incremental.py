@@ -1,4 +1,4 @@
-"""Decoding a text piece by piece, so that its emissions are never all held. Go's pieces.go does the same."""
+"""Decoding a text part by part, so that its emissions are never all held. Go does the same."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,8 +21,8 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pieces:
-    """`length` tokens are decoded at a time, of which the last `look_ahead` are decoded again with the next piece.
+class IncrementalDecoder:
+    """`length` tokens are decoded at a time, of which the last `look_ahead` are decoded again with the next part.
 
     The result is that of the whole text, provided that no tag depends on a token more than `look_ahead` after it.
     In practice the best paths into all tags merge within a few words.
@@ -41,8 +41,8 @@ class Pieces:
     ) -> Iterator[Finding]:
         """`emissions` gives consecutive (tokens, tags) blocks. The penalty moves the path, but no confidence.
 
-        Each later piece opens with the last token that was settled, its anchor. The anchor keeps its tag in Viterbi,
-        and the forward sums go on from it. A span that holds the anchor is carried over, and finished in a later piece.
+        Each later part opens with the last token that was settled, its anchor. The anchor keeps its tag in Viterbi,
+        and the forward sums go on from it. A span that holds the anchor is carried over, and finished in a later part.
         """
         blocks, held, base = iter(emissions), np.zeros((0, len(crf.tags)), np.float32), 0
         for_path = for_sums = crf
