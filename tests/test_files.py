@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from piicrf import PiicrfError
-from piicrf.files import claiming_folder, replacing_file, replacing_folder, require_apart
+from piicrf.files import claiming_folder, new_folder, replacing_file, replacing_folder, require_apart
 
 MANIFEST = "manifest.json"
 # Rewrites a bundle, and dies without any clean-up at the rename that argv names.
@@ -68,12 +68,22 @@ def test_a_writer_killed_at_any_step_loses_nothing_and_leaves_nothing(used_bundl
     assert list(tmp_path.iterdir()) == [used_bundle]
 
 
-def test_the_first_releases_drafts_are_cleared_and_a_look_alike_is_not(used_bundle, tmp_path):
-    for ending in ("new-0a1b2c3d", "new-ideas"):
-        (tmp_path / f".{used_bundle.name}.{ending}").mkdir()
-    with claiming_folder(used_bundle, MANIFEST):
-        pass
-    assert sorted(path.name for path in tmp_path.iterdir()) == [f".{used_bundle.name}.new-ideas", used_bundle.name]
+def test_a_private_file_is_private_from_its_first_byte(tmp_path):
+    with replacing_file(tmp_path / "a", private=True):
+        assert next(tmp_path.glob(".a.new*")).stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_killed_writers_draft_of_a_new_folder_is_cleared(tmp_path):
+    code = (
+        "import os, pathlib, piicrf.files\n"
+        "with piicrf.files.new_folder(pathlib.Path('a')) as draft: (draft / 'half').touch(); os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path)
+    assert any(tmp_path.glob(".a.new*/half"))
+    with new_folder(tmp_path / "a") as draft:
+        (draft / "b").write_text("whole")
+    assert contents(tmp_path) == {"a/b": b"whole"}
 
 
 def test_a_killed_writers_draft_of_a_file_is_cleared(tmp_path):

@@ -1,6 +1,5 @@
 """Outputs that appear whole or not at all, have one writer, and never cost the user a file."""
 
-import glob
 import hashlib
 import json
 import os
@@ -8,6 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -80,18 +80,34 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing_file(path: Path) -> Iterator[TextIO]:
-    """Write UTF-8 under a temporary name, and rename it to `path` on success."""
+def replacing_file(path: Path, *, private: bool = False) -> Iterator[TextIO]:
+    """Write UTF-8 under a temporary name, and rename it to `path` on success. Only its owner can read a private one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = _sibling(path, _DRAFT)
     with locked(draft):  # unlike `path`, it is never a link to somewhere else
         draft.unlink(missing_ok=True)
         try:
-            with draft.open("x", encoding="utf-8", newline="") as stream:
+            opener = partial(os.open, mode=0o600 if private else 0o666)
+            with open(draft, "x", encoding="utf-8", newline="", opener=opener) as stream:
                 yield stream
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Fill a temporary folder, and rename it on success to `path`, which is absent or empty."""
+    path = path.resolve()
+    draft = _sibling(path, _DRAFT)
+    with locked(path):
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def require_apart(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
@@ -163,28 +179,22 @@ def remove_folder(path: Path, marker: str) -> None:
 
 def _tidy(path: Path, marker: str) -> None:
     """Finish or undo a swap, wherever it stopped."""
-    for draft in _leftovers(path, _DRAFT):
-        shutil.rmtree(draft, ignore_errors=True)
-    for previous in _leftovers(path, _PREVIOUS):
-        if not path.exists():
-            previous.rename(path)
-        elif _is_ours(path / marker):
-            for entry in list(previous.iterdir()):
-                if entry.name in (marker, *_LAYOUTS[marker].files):
-                    continue
-                if not os.path.lexists(successor := path / entry.name):
-                    entry.rename(successor)
-                elif entry.name == CARD and has_own_card(previous):
-                    entry.unlink()
-            _remove_own_files(previous, marker)
-        if previous.exists():
-            raise PiicrfError(f"{previous} holds files that were in {path}; move them back or away, and remove it")
-
-
-def _leftovers(path: Path, purpose: str) -> list[Path]:
-    """Version 0.1.0 ended these names with eight random digits."""
-    endings = (purpose, purpose.removesuffix("piicrf") + "[0-9a-f]" * 8)
-    return [found for ending in endings for found in path.parent.glob(f".{glob.escape(path.name)}.{ending}")]
+    shutil.rmtree(_sibling(path, _DRAFT), ignore_errors=True)
+    if not (previous := _sibling(path, _PREVIOUS)).exists():
+        return
+    if not path.exists():
+        previous.rename(path)
+    elif _is_ours(path / marker):
+        for entry in list(previous.iterdir()):
+            if entry.name in (marker, *_LAYOUTS[marker].files):
+                continue
+            if not os.path.lexists(successor := path / entry.name):
+                entry.rename(successor)
+            elif entry.name == CARD and has_own_card(previous):
+                entry.unlink()
+        _remove_own_files(previous, marker)
+    if previous.exists():
+        raise PiicrfError(f"{previous} holds files that were in {path}; move them back or away, and remove it")
 
 
 def _remove_own_files(folder: Path, marker: str) -> None:

@@ -6,9 +6,8 @@ import json
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -20,7 +19,7 @@ from piicrf.corpora.rows import MAX_ROW_CHARACTERS
 from piicrf.corpora.text_files import open_text, pieces_of
 from piicrf.detector import Detector
 from piicrf.errors import PiicrfError, say
-from piicrf.files import replacing_file, require_apart
+from piicrf.files import new_folder, replacing_file, require_apart
 from piicrf.redact_files.csv_parts import csv_parts
 from piicrf.redact_files.json_parts import json_parts, jsonl_parts
 from piicrf.redact_files.masking import masked
@@ -56,8 +55,8 @@ class FileRedactor:
             if source and files:
                 if not out:
                     raise PiicrfError(f"{source} is a folder; name a new folder for the result with --out")
-                draft = stack.enter_context(_new_folder(out))
-                log = stack.enter_context(_private_file(mapping)) if mapping else None
+                draft = stack.enter_context(new_folder(out))
+                log = stack.enter_context(replacing_file(mapping, private=True)) if mapping else None
                 for file in files:
                     target = draft / file.relative_to(source)
                     target.parent.mkdir(parents=True, exist_ok=True)
@@ -65,7 +64,7 @@ class FileRedactor:
                         self._redact(file, sink, target.suffix, log)
             else:
                 output = stack.enter_context(replacing_file(out)) if out else sys.stdout
-                log = stack.enter_context(_private_file(mapping)) if mapping else None
+                log = stack.enter_context(replacing_file(mapping, private=True)) if mapping else None
                 self._redact(source, output.buffer, out.suffix if out else "", log)
 
     def _files_in(self, folder: Path) -> list[Path]:
@@ -160,26 +159,3 @@ def _check_outputs(out: Path | None, mapping: Path | None, inputs: list[Path], *
             raise PiicrfError(f"{path} is a folder or a device; give {flag} the name of a file")
     if out and mapping and mapping.resolve().is_relative_to(out.resolve()):
         raise PiicrfError("the mapping holds the personal data, so it must not be in --out; choose another --mapping")
-
-
-@contextmanager
-def _private_file(path: Path) -> Iterator[TextIO]:
-    """Only its owner can read it, from its first byte on."""
-    with ExitStack() as stack:
-        usual = os.umask(0o077)
-        try:
-            stream = stack.enter_context(replacing_file(path))
-        finally:
-            os.umask(usual)
-        yield stream
-
-
-@contextmanager
-def _new_folder(path: Path) -> Iterator[Path]:
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as hidden:
-        draft = Path(hidden, "draft")
-        draft.mkdir()
-        yield draft
-        draft.replace(path)
