@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"unicode/utf8"
 
-	"github.com/piicrf/piicrf/go/internal/rules"
-	"github.com/piicrf/piicrf/go/internal/view"
+	"github.com/piicrf/piicrf/go/internal/bundle"
+	"github.com/piicrf/piicrf/go/internal/parallel"
+	"github.com/piicrf/piicrf/go/internal/policy"
+	"github.com/piicrf/piicrf/go/internal/tagger"
+	"github.com/piicrf/piicrf/go/internal/text/view"
 )
 
 // MaxTextLength is the longest text that a Detector takes, in code points.
@@ -23,20 +23,11 @@ var (
 	// ErrOption is wrapped by the error for an option that does not fit the bundle.
 	ErrOption = errors.New("bad option")
 	// ErrClosed is returned after Close.
-	ErrClosed = errors.New("the detector is closed")
+	ErrClosed = tagger.ErrClosed
 )
 
-// Entity is a piece of personal data in a text.
-type Entity struct {
-	Text  string
-	Label string
-	// Start and End are UTF-8 byte offsets, End exclusive: Text is text[Start:End].
-	Start, End int
-	// Confidence is the probability, under the CRF, of exactly this span with this label. A rule's is 1.
-	Confidence float64
-	// Source says what found the value: "model" or "rule".
-	Source string
-}
+// Entity is a piece of personal data: its Text and Label, its Start and End in UTF-8 bytes, its Confidence, and its Source.
+type Entity = policy.Entity
 
 // Model runs a bundle's network. Package onnx has the usual one.
 //
@@ -51,28 +42,22 @@ type Model interface {
 
 // Detector finds personal data. It is safe for use from any number of goroutines.
 type Detector struct {
-	bundle  *Bundle
-	mu      sync.RWMutex // read-locked while the model is in use
-	model   Model        // nil once closed
-	workers int
-	texts   atomic.Int32 // those that are using the model
+	bundle *bundle.Bundle
+	tagger *tagger.Tagger
 }
 
 // NewDetector runs the bundle's self-test on the model, and refuses one that goes wrong on this CPU.
 // The detector owns the model, which is closed if there is an error.
 func NewDetector(ctx context.Context, bundle *Bundle, model Model) (*Detector, error) {
-	d := &Detector{bundle: bundle, model: model, workers: 1}
-	if parallel, ok := model.(interface{ Workers() int }); ok {
-		d.workers = max(parallel.Workers(), 1)
+	tags, err := tagger.New(ctx, bundle.files, model)
+	if err != nil {
+		return nil, err
 	}
-	if err := d.selfTest(ctx); err != nil {
-		return nil, errors.Join(err, model.Close())
-	}
-	return d, nil
+	return &Detector{bundle.files, tags}, nil
 }
 
 // Types returns the labels that the model can give. A policy may add others.
-func (d *Detector) Types() []string { return slices.Clone(d.bundle.types) }
+func (d *Detector) Types() []string { return slices.Clone(d.bundle.Types) }
 
 // Detect returns the text's entities, sorted and disjoint. It stops with ctx's error if ctx ends.
 // Bytes that are not UTF-8 are ignored by the model, and shift no offset.
@@ -85,57 +70,44 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 		return nil, ErrTooLong
 	}
 	readable := view.Readable(text)
-	var mentions []rules.Span
-	var matches rules.Matches
-	together(len(text) > 512,
-		func() { mentions, err = d.mentions(ctx, readable.Text, selection.outsidePenalty) },
-		func() { matches = selection.policy.Find(readable.Text, d.bundle.types) })
+	var tagged []tagger.Span
+	var matches policy.Matches
+	parallel.Both(len(text) > 512,
+		func() { tagged, err = d.tagger.Spans(ctx, readable.Text, selection.outsidePenalty) },
+		func() { matches = selection.Policy.Find(readable.Text, d.bundle.Types) })
 	if err != nil {
 		return nil, err
 	}
-	return selection.apply(text, readable, mentions, matches), nil
+	return selection.apply(text, readable, tagged, matches), nil
+}
+
+// apply takes the model's and the rules' spans in the text's readable view, and returns entities in the text itself.
+func (s *selection) apply(text string, readable view.View, tagged []tagger.Span, matches policy.Matches) []Entity {
+	mentions := make([]policy.Span, len(tagged))
+	for at, span := range tagged {
+		mentions[at] = policy.Span{Start: span.Start, End: span.End, Label: span.Label, Confidence: span.Confidence}
+	}
+	return policy.Entities(text, s.Select(text, readable, policy.Cut(readable.Text, mentions), matches))
 }
 
 // Close waits for the calls that are using the model, and frees it. Closing again does nothing.
-func (d *Detector) Close() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.model == nil {
-		return nil
-	}
-	model := d.model
-	d.model = nil
-	return model.Close()
+func (d *Detector) Close() error { return d.tagger.Close() }
+
+// Origin says what a detector's answers come from, for logs and metrics.
+type Origin struct {
+	// Bundle is the folder as it was given to LoadBundle.
+	Bundle string
+	// ModelSHA256 is the hash that model.onnx had when it was loaded, in hexadecimal.
+	ModelSHA256 string
+	// Policy is a built-in policy's name, or the path of a policy file.
+	Policy string
 }
 
-func (d *Detector) selfTest(ctx context.Context) error {
-	test := d.bundle.manifest.SelfTest
-	tolerance := *test.Tolerance
-	for at, recorded := range test.Cases {
-		tokens := d.bundle.tokenize(view.Readable(recorded.Text).Text)
-		emissions, err := d.emitter(ctx, tokens)(nil, len(tokens))
-		if err != nil {
-			return fmt.Errorf("self-test %d: %w", at+1, err)
-		}
-		want := slices.Concat(recorded.Emissions...)
-		if len(recorded.Emissions) != len(tokens) || len(want) != len(emissions) ||
-			!slices.ContainsFunc(want, func(score float32) bool { return score != 0 }) {
-			return fmt.Errorf("self-test %d does not fit the bundle's tokenizer and tags; quantize it again", at+1)
-		}
-		if off := relativeError(emissions, want); !(off <= tolerance) {
-			return fmt.Errorf("the model fails self-test %d on this CPU: its emissions are off by %.0f%%, and %.0f%% "+
-				"is allowed; run `piicrf quantize` on a machine like this one", at+1, 100*off, 100*tolerance)
-		}
+// Origin returns the bundle and the policy that a call with these options uses.
+func (d *Detector) Origin(options ...Option) (Origin, error) {
+	selection, err := d.newSelection(options)
+	if err != nil {
+		return Origin{}, err
 	}
-	return nil
-}
-
-func relativeError(got, want []float32) float64 {
-	var squaredError, squaredSize float64
-	for at := range want {
-		difference := float64(got[at]) - float64(want[at])
-		squaredError += difference * difference
-		squaredSize += float64(want[at]) * float64(want[at])
-	}
-	return math.Sqrt(squaredError / squaredSize)
+	return Origin{d.bundle.Dir, d.bundle.ModelSHA256(), selection.Policy.Name()}, nil
 }

@@ -164,3 +164,11 @@ func FuzzRedactAndRestore(f *testing.F) {
 		}
 	})
 }
+
+func TestATextOfSeveralPartsLosesNothing(t *testing.T) {
+	detector, _ := testbed.NewDetector(t, phrases)
+	text := strings.Repeat("555-0173 x Ann ", 3500) // 42,000 tokens
+	if got := values(t, detector, text); !slices.Equal(got, slices.Repeat([]string{"555-0173", "Ann"}, 3500)) {
+		t.Errorf("got %d values", len(got))
+	}
+}

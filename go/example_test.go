@@ -39,3 +39,9 @@ func ExampleRestore() {
 	fmt.Println(piicrf.Restore("Dear [FIRSTNAME_1], see note [1].", mapping))
 	// Output: Dear Marta, see note [1].
 }
+
+func ExampleStream() {
+	stream := piicrf.NewRestorer(map[string]string{"[FIRSTNAME_1]": "Marta"}).Stream()
+	fmt.Printf("%q %q %q\n", stream.Next("Dear [FIRST"), stream.Next("NAME_1], hello"), stream.Flush())
+	// Output: "Dear " "Marta, hello" ""
+}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/piicrf/piicrf/go/internal/rules"
+	rules "github.com/piicrf/piicrf/go/internal/policy"
 	"github.com/piicrf/piicrf/go/policy"
 )
 
@@ -22,6 +22,14 @@ const (
 // Option changes what one call reports. Of two options of one kind, the later counts.
 type Option func(*selection)
 
+// selection is a call's options, resolved.
+type selection struct {
+	rules.Selection
+	operatingPoint string
+	outsidePenalty float64
+	threshold      *float64 // nil: the operating point's
+}
+
 // WithOperatingPoint chooses one of the bundle's operating points, such as Balanced or Strict.
 func WithOperatingPoint(name string) Option { return func(s *selection) { s.operatingPoint = name } }
 
@@ -31,20 +39,20 @@ func WithThreshold(threshold float64) Option { return func(s *selection) { s.thr
 // WithTypes reports only these types. It takes one or more of [Detector.Types], or of the policy's own.
 func WithTypes(types ...string) Option {
 	set := setOf(types)
-	return func(s *selection) { s.types = set }
+	return func(s *selection) { s.Types = set }
 }
 
 // WithAllowList never reports these exact values, nor what lies within one.
 func WithAllowList(values ...string) Option {
 	list := rules.NewAllowList(values)
-	return func(s *selection) { s.allowed = list }
+	return func(s *selection) { s.Allowed = list }
 }
 
 // WithRepeats says whether a value found once is reported at its other whole-word occurrences. By default it is.
-func WithRepeats(repeats bool) Option { return func(s *selection) { s.repeats = repeats } }
+func WithRepeats(repeats bool) Option { return func(s *selection) { s.Repeats = repeats } }
 
 // WithPolicy says what counts as personal data. The default, and the meaning of nil, is [policy.Broad].
-func WithPolicy(p *policy.Policy) Option { return func(s *selection) { s.policy = (*rules.Policy)(p) } }
+func WithPolicy(p *policy.Policy) Option { return func(s *selection) { s.Policy = (*rules.Policy)(p) } }
 
 func setOf(values []string) map[string]bool {
 	set := make(map[string]bool, len(values))
@@ -56,11 +64,11 @@ func setOf(values []string) map[string]bool {
 
 // newSelection refuses options that would quietly mask less than their author meant.
 func (d *Detector) newSelection(options []Option) (*selection, error) {
-	s := &selection{operatingPoint: Balanced, repeats: true}
+	s := &selection{operatingPoint: Balanced, Selection: rules.Selection{Repeats: true}}
 	for _, option := range options {
 		option(s)
 	}
-	points := d.bundle.manifest.OperatingPoints
+	points := d.bundle.Manifest.OperatingPoints
 	point, ok := points[s.operatingPoint]
 	if !ok {
 		names := strings.Join(slices.Sorted(maps.Keys(points)), ", ")
@@ -70,17 +78,17 @@ func (d *Detector) newSelection(options []Option) (*selection, error) {
 	if s.threshold == nil {
 		s.threshold = point.Threshold
 	}
-	if !(*s.threshold >= 0 && *s.threshold <= 1) {
+	if s.Threshold = *s.threshold; !(s.Threshold >= 0 && s.Threshold <= 1) {
 		return nil, fmt.Errorf("%w: the threshold must be from 0 to 1", ErrOption)
 	}
-	s.policy = cmp.Or(s.policy, rules.Broad)
-	known, err := s.policy.Types(d.bundle.types)
+	s.Policy = cmp.Or(s.Policy, rules.Broad)
+	known, err := s.Policy.Types(d.bundle.Types)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrOption, err)
 	}
-	if s.types != nil {
-		chosen := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !s.types[name] })
-		if len(chosen) == 0 || len(chosen) < len(s.types) {
+	if s.Types != nil {
+		chosen := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !s.Types[name] })
+		if len(chosen) == 0 || len(chosen) < len(s.Types) {
 			names := strings.Join(known, ", ")
 			return nil, fmt.Errorf("%w: types must name one or more of this model's types: %s", ErrOption, names)
 		}

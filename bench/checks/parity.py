@@ -84,7 +84,7 @@ def compare_tokens(arguments: argparse.Namespace) -> bool:
         environment = os.environ | {"PIICRF_TOKENS_GOLDEN": str(path)}
         for first in range(0, len(texts), TEXTS_A_FILE):
             path.write_text(json.dumps(tokens_golden(texts[first : first + TEXTS_A_FILE])))
-            command = ["go", "test", "-count=1", "-run", "^TestTokensGolden$", "."]
+            command = ["go", "test", "-count=1", "-run", "^TestTokensGolden$", "./internal/tokenizer"]
             if subprocess.run(command, cwd=ROOT / "go", env=environment).returncode:
                 return False
     print(f"{len(texts):,} random texts have the same tokens, in WordPiece and Unigram")

@@ -15,7 +15,7 @@ import (
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/internal/testbed"
-	"github.com/piicrf/piicrf/go/internal/wordpiece"
+	"github.com/piicrf/piicrf/go/internal/tokenizer"
 )
 
 const tinyBundle = "../testdata/bundle"
@@ -46,7 +46,7 @@ func load(t testing.TB, dir string, config Config, cpus int) (*piicrf.Bundle, *m
 // sample returns the first count tokens of testdata/thread.txt, which is repeated if need be.
 func sample(t testing.TB, count int) (text string, ids []int64) {
 	t.Helper()
-	tokenizer, err := wordpiece.Parse(testbed.Read(t, chosenBundle, "tokenizer.json"))
+	tokenizer, err := tokenizer.Parse(testbed.Read(t, chosenBundle, "tokenizer.json"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	piicrf "github.com/piicrf/piicrf/go"
-	"github.com/piicrf/piicrf/go/internal/rules"
-	"github.com/piicrf/piicrf/go/internal/view"
+	rules "github.com/piicrf/piicrf/go/internal/policy"
+	"github.com/piicrf/piicrf/go/internal/text/view"
 	"github.com/piicrf/piicrf/go/policy"
 )
 

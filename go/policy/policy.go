@@ -7,7 +7,7 @@ import (
 	"os"
 	"unicode/utf8"
 
-	"github.com/piicrf/piicrf/go/internal/rules"
+	rules "github.com/piicrf/piicrf/go/internal/policy"
 )
 
 // The names of the built-in policies.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	piicrf "github.com/piicrf/piicrf/go"
-	"github.com/piicrf/piicrf/go/internal/codepoints"
 	"github.com/piicrf/piicrf/go/internal/service"
+	"github.com/piicrf/piicrf/go/internal/text/codepoints"
 )
 
 const person, location = "PERSON", "LOCATION"
@@ -148,7 +148,7 @@ func (s *Server) typesCalled(names []string, engine service.Engine) (types []str
 	}
 	switch {
 	case unknown == nil:
-	case s.features.PresidioSkipUnknown && types != nil:
+	case s.config.PresidioSkipUnknown && types != nil:
 		s.service.Logger().Warn("passed over entities that this server does not find", "count", len(unknown), "first_index", unknown[0])
 	default:
 		return nil, badRequest("entities[%d] is not one that this server finds; remove it. It finds %s",
@@ -170,7 +170,7 @@ func (s *Server) analyzerResults(text string, found []piicrf.Entity, sortedAllow
 			joined = append(joined, entity)
 		}
 	}
-	results, counter := []analyzerResult{}, codepoints.Counter{Text: text, UTF16: s.features.PresidioUTF16}
+	results, counter := []analyzerResult{}, codepoints.Counter{Text: text, UTF16: s.config.PresidioUTF16}
 	for _, e := range joined {
 		if _, skip := slices.BinarySearch(sortedAllowList, text[e.Start:e.End]); !skip {
 			results = append(results, analyzerResult{e.Label, counter.Before(e.Start), counter.Before(e.End), e.Confidence})

@@ -65,7 +65,7 @@ func (s *Server) anonymize(body []byte) (any, error) {
 
 // units returns what offsets count: a text's code points, or its UTF-16 units.
 func (s *Server) units(text string) (units []rune) {
-	if !s.features.PresidioUTF16 {
+	if !s.config.PresidioUTF16 {
 		return []rune(text)
 	}
 	for _, unit := range utf16.Encode([]rune(text)) {

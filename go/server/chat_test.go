@@ -69,7 +69,7 @@ func TestTheCacheServesOnlyTheSameTextOptionsCallerAndBundle(t *testing.T) {
 			model.Before = func(context.Context, []int64) error { windows++; return nil }
 			return detector, nil
 		}
-		s := newServerWith(t, server.Config{Open: open}, server.Features{CacheBytes: cacheBytes}, nil)
+		s := newServer(t, server.Config{Open: open, CacheBytes: cacheBytes}, nil)
 		ask := func(caller, path, body string, known bool) {
 			t.Helper()
 			before, request := windows, httptest.NewRequest("POST", path, strings.NewReader(body))

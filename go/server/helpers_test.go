@@ -30,10 +30,6 @@ func opens(detector *piicrf.Detector) func(context.Context) (*piicrf.Detector, e
 
 func newServer(t *testing.T, config server.Config, before hook) *server.Server {
 	t.Helper()
-	return newServerWith(t, config, server.Features{}, before)
-}
-
-func newServerWith(t *testing.T, config server.Config, features server.Features, before hook) *server.Server {
 	t.Helper()
 	if config.Open == nil {
 		detector, model := testbed.NewDetector(t, phrases)
@@ -43,7 +39,7 @@ func newServerWith(t *testing.T, config server.Config, features server.Features,
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.NewTextHandler(io.Discard, nil))
 	}
-	s, err := server.NewWithFeatures(ctx, config, features)
+	s, err := server.New(ctx, config)
 	if err != nil {
 		t.Fatal(err)
 	}

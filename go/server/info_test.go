@@ -18,6 +18,7 @@ func TestInfoNamesThePolicyThatAnOptionPutsInPlaceOfTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	config := server.Config{Options: []piicrf.Option{piicrf.WithPolicy(personal)}}
-	s := newServerWith(t, config, server.Features{Policy: filepath.Join(dir, "policy.toml")}, nil)
+	config.Policy = filepath.Join(dir, "policy.toml")
+	s := newServer(t, config, nil)
 	want(t, get(s, "/metrics"), 200, `policy="personal",policy_sha256=""`)
 }

@@ -53,7 +53,7 @@ func TestAnalyzeAnswersAListWithLists(t *testing.T) {
 func TestAddressesAreFoundUnderAnyPolicyWhenAskedForByName(t *testing.T) {
 	const text, address = `{"text": "from 81.2.69.142"`, `[{"entity_type": "IP_ADDRESS", "start": 5, "end": 16}]`
 	for name, unasked := range map[string]string{"broad": "[]", "personal": address} {
-		s := newServerWith(t, server.Config{}, server.Features{Policy: name}, nil)
+		s := newServer(t, server.Config{Policy: name}, nil)
 		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON", "IP_ADDRESS"]}`), address)
 		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON"]}`), "[]")
 		wantJSON(t, post(s, "/analyze", text+"}"), unasked)
@@ -62,7 +62,7 @@ func TestAddressesAreFoundUnderAnyPolicyWhenAskedForByName(t *testing.T) {
 }
 
 func TestUTF16Offsets(t *testing.T) {
-	s := newServerWith(t, server.Config{}, server.Features{PresidioUTF16: true}, nil)
+	s := newServer(t, server.Config{PresidioUTF16: true}, nil)
 	wantJSON(t, post(s, "/analyze", `{"text": "😀é Ann"}`), `[{"entity_type": "PERSON", "start": 4, "end": 7}]`)
 	const request = `{"text": "😀é A😀n!", "anonymizers": {"X": {"type": "mask", "masking_char": "🙈", "chars_to_mask": 2}},
 		"analyzer_results": [{"entity_type": "X", "start": 4, "end": `
@@ -74,7 +74,8 @@ func TestUTF16Offsets(t *testing.T) {
 func TestUnknownEntitiesMayBePassedOver(t *testing.T) {
 	var log strings.Builder
 	config := server.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}
-	s := newServerWith(t, config, server.Features{PresidioSkipUnknown: true}, nil)
+	config.PresidioSkipUnknown = true
+	s := newServer(t, config, nil)
 	got := post(s, "/analyze", `{"text": "Ann hunter2", "entities": ["VAT_CODE", "PERSON"]}`)
 	if wantJSON(t, got, `[{"entity_type": "PERSON", "start": 0, "end": 3}]`); !strings.Contains(log.String(), "passed over") {
 		t.Errorf("no warning in %s", &log)

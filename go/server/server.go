@@ -41,12 +41,8 @@ type Config struct {
 	QueueTimeout, Timeout time.Duration
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
-}
-
-// Features are further settings for [NewWithFeatures]. The zero value turns none on.
-type Features struct {
 	// Policy is a built-in policy's name, or a policy file, which is read again at each Reload.
-	// A policy among the Config's Options takes its place.
+	// A policy among the Options takes its place.
 	Policy string
 	// CacheBytes is the memory for remembering where the values of earlier texts were. A Reload empties the cache,
 	// and requests with different Authorization headers share nothing in it.
@@ -59,9 +55,8 @@ type Features struct {
 
 // Server is an http.Handler. Its routes are described in openapi.json, which it serves too.
 type Server struct {
-	service  *service.Service
-	token    string
-	features Features
+	service *service.Service
+	config  Config
 }
 
 //go:embed openapi.json
@@ -69,21 +64,16 @@ var openAPI []byte
 
 // New loads the detector and returns a server that is ready.
 func New(ctx context.Context, config Config) (*Server, error) {
-	return NewWithFeatures(ctx, config, Features{})
-}
-
-// NewWithFeatures is New with further settings.
-func NewWithFeatures(ctx context.Context, config Config, features Features) (*Server, error) {
 	shared, err := service.New(ctx, service.Config{
 		Open: config.Open, Options: config.Options, MaxBodyBytes: config.MaxBodyBytes, Queue: config.Queue,
 		QueueTimeout: config.QueueTimeout, Timeout: config.Timeout, Logger: config.Logger,
-		Policy: features.Policy, CacheBytes: features.CacheBytes,
+		Policy: config.Policy, CacheBytes: config.CacheBytes,
 		NotFound: "no such route; GET /openapi.json lists them",
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{shared, config.Token, features}
+	s := &Server{shared, config}
 	s.post("/v1/detect", s.withModel(s.detect))
 	s.post("/v1/detect/batch", s.withModel(s.detectBatch))
 	s.post("/v1/redact", s.withModel(s.redact))
@@ -154,11 +144,11 @@ func (s *Server) withoutModel(do func([]byte) (any, error)) work {
 }
 
 func (s *Server) authorized(r *http.Request) bool {
-	if s.token == "" {
+	if s.config.Token == "" {
 		return true
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	// Hashes have one length, so the comparison's time says nothing about the token's.
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.token))
+	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.config.Token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
 }

@@ -46,7 +46,7 @@ func TestARequestsOptionsReplaceTheServers(t *testing.T) {
 }
 
 func TestARequestMayNameABuiltInPolicy(t *testing.T) {
-	s := newServerWith(t, server.Config{}, server.Features{Policy: "personal"}, nil)
+	s := newServer(t, server.Config{Policy: "personal"}, nil)
 	want(t, post(s, "/v1/detect", `{"text": "81.2.69.142"}`), 200, `"source":"rule"`)
 	wantJSON(t, post(s, "/v1/detect", `{"text": "81.2.69.142", "policy": "broad"}`), `{"entities": []}`)
 }

@@ -14,8 +14,8 @@ import (
 	"unicode/utf8"
 
 	piicrf "github.com/piicrf/piicrf/go"
-	"github.com/piicrf/piicrf/go/internal/codepoints"
 	"github.com/piicrf/piicrf/go/internal/strictjson"
+	"github.com/piicrf/piicrf/go/internal/text/codepoints"
 	"github.com/piicrf/piicrf/go/policy"
 )
 

@@ -16,9 +16,9 @@ const tokenVariable = "PIICRF_TOKEN"
 func serve(args []string) error {
 	line := newDaemon("serve", "127.0.0.1:8471", service.Config{})
 	tokenFile := line.String("token-file", "", "require the bearer token in this `file`, or set "+tokenVariable)
-	var features server.Features
-	line.BoolVar(&features.PresidioUTF16, "presidio-utf16", false, "count UTF-16 units on Presidio's routes, for clients in JavaScript")
-	line.BoolVar(&features.PresidioSkipUnknown, "presidio-skip-unknown", false, "pass over unknown entities in /analyze with a warning")
+	var config server.Config
+	line.BoolVar(&config.PresidioUTF16, "presidio-utf16", false, "count UTF-16 units on Presidio's routes, for clients in JavaScript")
+	line.BoolVar(&config.PresidioSkipUnknown, "presidio-skip-unknown", false, "pass over unknown entities in /analyze with a warning")
 	if err := line.parse(args); err != nil {
 		return err
 	}
@@ -28,11 +28,10 @@ func serve(args []string) error {
 	}
 	line.hasToken = token != ""
 	return line.run(func(ctx context.Context, c service.Config) (reloadable, error) {
-		features.Policy, features.CacheBytes = c.Policy, c.CacheBytes
-		return server.NewWithFeatures(ctx, server.Config{
-			Open: c.Open, Options: c.Options, Token: token, MaxBodyBytes: c.MaxBodyBytes, Queue: c.Queue,
-			QueueTimeout: c.QueueTimeout, Timeout: c.Timeout, Logger: c.Logger,
-		}, features)
+		config.Open, config.Options, config.Policy, config.CacheBytes = c.Open, c.Options, c.Policy, c.CacheBytes
+		config.MaxBodyBytes, config.Queue, config.QueueTimeout, config.Timeout = c.MaxBodyBytes, c.Queue, c.QueueTimeout, c.Timeout
+		config.Token, config.Logger = token, c.Logger
+		return server.New(ctx, config)
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	piicrf "github.com/piicrf/piicrf/go"
-	"github.com/piicrf/piicrf/go/internal/rules"
+	rules "github.com/piicrf/piicrf/go/internal/policy"
 	"github.com/piicrf/piicrf/go/policy"
 	"github.com/prometheus/client_golang/prometheus"
 )

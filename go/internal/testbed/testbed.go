@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	piicrf "github.com/piicrf/piicrf/go"
-	"github.com/piicrf/piicrf/go/internal/wordpiece"
+	"github.com/piicrf/piicrf/go/internal/tokenizer"
 )
 
 // RequireRuntime skips a test if ONNX Runtime is not at hand, except in CI, where that is a failure.
@@ -107,14 +107,14 @@ func NewBundle(t testing.TB, labels map[string]string) (string, *Phrases) {
 	WriteJSON(t, dir, "crf_transitions.json", object{
 		"transitions": slices.Repeat([][]float32{zeros}, len(tags)), "start_transitions": zeros, "end_transitions": zeros,
 	})
-	tokenizer, err := wordpiece.Parse(WriteJSON(t, dir, "tokenizer.json", characterTokenizer()))
+	characters, err := tokenizer.Parse(WriteJSON(t, dir, "tokenizer.json", characterTokenizer()))
 	if err != nil {
 		t.Fatal(err)
 	}
 	model := &Phrases{tags: len(tags)}
 	for _, text := range slices.Sorted(maps.Keys(labels)) {
 		entry := phrase{begin: label2id["B-"+labels[text]]}
-		for _, token := range tokenizer.Encode(text) {
+		for _, token := range characters.Encode(text) {
 			entry.ids = append(entry.ids, int64(token.ID))
 		}
 		model.phrases = append(model.phrases, entry)

@@ -1,0 +1,4 @@
+package bundle
+
+// Read lets the fuzzer work in memory.
+var Read = readBundle

@@ -1,0 +1,168 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	near                        = 200  // code points: about one record or signature
+	cueWords, ownWords          = 4, 7 // how far before a mention its cue may be
+	addressGap, addressGapWords = 60, 4
+)
+
+var (
+	nameTypes    = []string{"FIRSTNAME", "SURNAME"}
+	addressTypes = []string{"BUILDINGNUM", "STREET", "CITY", "STATE", "ZIP", "COUNTRY"}
+	// What identifies nobody on its own, with the name of its cues.
+	indirect = map[string]string{
+		"CITY": "place", "STATE": "place", "COUNTRY": "place", "ZIP": "place",
+		"COMPANYNAME": "firm", "URL": "page", "AGE": "age",
+	}
+	// Always masked, but no sign that a person is being described.
+	impersonal = []string{"PASSWORD", "SECURITYTOKEN", "IPADDRESS", "MACADDRESS"}
+)
+
+func isName(s Span) bool { return slices.Contains(nameTypes, s.Label) }
+
+// privateMentions is the personal policy's judgement: the model's sorted spans without those that are harmless or
+// public. ruled is what the built-in rules found.
+func privateMentions(text string, mentions, ruled []Span) []Span {
+	mentions = slices.DeleteFunc(slices.Clone(mentions), func(s Span) bool { return isHarmless(text, s) })
+	identifiers := slices.DeleteFunc(slices.Concat(mentions, ruled), func(s Span) bool {
+		return isName(s) && !s.ByRule || indirect[s.Label] != "" || slices.Contains(impersonal, s.Label)
+	})
+	names := privateNames(text, mentions, newRanges(identifiers))
+	people, inAddress := newRanges(identifiers, names), newRanges(addresses(text, mentions))
+	nameWords, nameStarts, private := map[string]bool{}, map[int]bool{}, map[string]bool{}
+	for _, name := range names {
+		nameStarts[name.Start] = true
+		if longer(name.in(text), 2) {
+			nameWords[fold(name.in(text))] = true
+		}
+	}
+	for _, s := range mentions {
+		if indirect[s.Label] != "" && (inAddress.cover(s) || belongsToPerson(text, s, people, nameWords)) {
+			private[fold(s.in(text))] = true
+		}
+	}
+	return slices.DeleteFunc(mentions, func(s Span) bool {
+		return isName(s) && !nameStarts[s.Start] || indirect[s.Label] != "" && !private[fold(s.in(text))]
+	})
+}
+
+// isHarmless searches only the mention's surroundings, which is far less than the text.
+func isHarmless(text string, mention Span) bool {
+	lead := len(before(text, mention.Start))
+	window := text[mention.Start-lead : mention.End+len(after(text, mention.End))]
+	lower, inWindow := lowered(window), mention.at(lead, lead+mention.End-mention.Start)
+	return slices.ContainsFunc(builtin().harmless, func(r *rule) bool {
+		return (r.labels[0] == "*" || slices.Contains(r.labels, mention.Label)) &&
+			newRanges(r.find(nil, window, lower)).cover(inWindow)
+	})
+}
+
+// privateNames judges the parts of one name together. A private name makes its namesakes private.
+func privateNames(text string, mentions []Span, identifiers ranges) (found []Span) {
+	names := groups(text, mentions, nameTypes, func(gap string) bool { return len(gap) <= 3 && strings.Trim(gap, " .-") == "" })
+	personas, private := map[string]bool{}, map[string]bool{}
+	for _, name := range names {
+		if len(name) == 1 && matches("persona_before", before(text, name[0].Start)) &&
+			matches("persona_after", after(text, name[0].End)) {
+			personas[fold(name[0].in(text))] = true
+		}
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(name, func(part Span) bool { return !personas[fold(part.in(text))] }) {
+			continue
+		}
+		whole, publicness := name[0].at(name[0].Start, name[len(name)-1].End), 0.0
+		for _, part := range name {
+			publicness += part.Publicness
+		}
+		if publicness <= 0 || len(identifiers.gaps(text, whole, near)) > 0 || hasCue("name", wordsBefore(text, whole), 2) {
+			for _, part := range name {
+				private[fold(part.in(text))] = true
+			}
+		}
+	}
+	for _, name := range names {
+		if slices.ContainsFunc(name, func(part Span) bool { return private[fold(part.in(text))] }) {
+			found = append(found, name...)
+		}
+	}
+	return found
+}
+
+func addresses(text string, mentions []Span) (found []Span) {
+	joins := func(gap string) bool { return !longer(gap, addressGap) && len(words(gap)) <= addressGapWords }
+	for _, parts := range groups(text, mentions, addressTypes, joins) {
+		mixed := slices.ContainsFunc(parts, func(s Span) bool { return s.Label != parts[0].Label })
+		if mixed && slices.ContainsFunc(parts, func(s Span) bool {
+			return s.Label == "BUILDINGNUM" || s.Label == "STREET" || s.Label == "ZIP"
+		}) {
+			found = append(found, parts...)
+		}
+	}
+	return found
+}
+
+func belongsToPerson(text string, mention Span, people ranges, nameWords map[string]bool) bool {
+	kind, gaps := indirect[mention.Label], people.gaps(text, mention, near)
+	isNear := len(gaps) > 0
+	if kind == "age" {
+		return isNear
+	}
+	if value := mention.in(text); kind == "page" && (matches("profile_url", value) ||
+		slices.ContainsFunc(words(fold(value)), func(word string) bool { return nameWords[word] })) {
+		return true
+	}
+	if kind == "page" && matches("public_url", mention.in(text)) {
+		return false
+	}
+	lead, leadWords := before(text, mention.Start), wordsBefore(text, mention)
+	cued := hasCue(kind, leadWords, cueWords)
+	if cued && (isNear || mention.Label == "ZIP" || hasCue("own", leadWords, ownWords)) {
+		return true
+	}
+	if isNear && hasCue(kind+"_field", leadWords, 2) && matches("field", lead) {
+		return true
+	}
+	beside := slices.ContainsFunc(gaps, func(gap string) bool {
+		return !strings.Contains(gap, "\n") && !matches("sentence_end", gap)
+	})
+	if beside && matches("table_cell", lead) {
+		return true
+	}
+	// Weaker signs count unless the model holds the mention to be public.
+	if !mention.Signal {
+		return beside
+	}
+	return mention.Publicness <= 0 && (cued || isNear)
+}
+
+func groups(text string, mentions []Span, labels []string, joins func(gap string) bool) (all [][]Span) {
+	end := 0
+	for _, mention := range mentions {
+		if slices.Contains(labels, mention.Label) {
+			if all == nil || !joins(text[min(end, mention.Start):mention.Start]) {
+				all = append(all, nil)
+			}
+			all[len(all)-1], end = append(all[len(all)-1], mention), mention.End
+		}
+	}
+	return all
+}
+
+func wordsBefore(text string, span Span) []string { return words(fold(before(text, span.Start))) }
+
+// hasCue looks at the last count words, alone and in pairs.
+func hasCue(kind string, words []string, count int) bool {
+	cues, words := builtin().cues[kind], words[max(len(words)-count, 0):]
+	for at, word := range words {
+		if cues[word] || at > 0 && cues[words[at-1]+" "+word] {
+			return true
+		}
+	}
+	return false
+}
