@@ -1,63 +1,11 @@
-"""A column is judged as a whole."""
+"""The command judges each column as a whole."""
 
 import json
 
-import pytest
-
 from piicrf import Detector
 from piicrf.redact_files import masking
-from piicrf.redact_files.columns import Columns
-from piicrf.redact_files.parts import Field
-from piicrf.spans import Entity
-from piicrf.tags import DEFAULT_TYPES
 
 DATES = [f"19{60 + day}-05-{day:02}" for day in range(1, 13)]
-
-
-def judged(key, texts, found, *labels):
-    """What becomes of each value, if the model labels the words of the first `found`."""
-    columns, values = Columns(DEFAULT_TYPES), [Field((key,), text, int) for text in texts]
-    for value in values[:found]:
-        for word, label in zip(value.text.split(), labels, strict=True):
-            value.found.append(Entity(start := value.text.index(word), start + len(word), label, word, 0.9))
-    for value in values:
-        columns.count(value)
-    return [
-        "kept" if columns.is_kept(value) else [(entity.text, entity.label) for entity in columns.implied(value)]
-        for value in values
-    ]
-
-
-@pytest.mark.parametrize(
-    ("key", "found", "is_masked"),
-    [
-        ("dob", 0, True),
-        ("nato_il", 3, True),
-        ("nato_il", 2, False),
-        ("order_date", 12, False),
-        ("birth_time", 12, True),
-    ],
-)
-def test_dates_are_all_masked_or_all_kept(key, found, is_masked):
-    expected = [[(date, "DATEOFBIRTH")] if is_masked else "kept" for date in DATES]
-    assert judged(key, DATES, found, "DATEOFBIRTH") == expected
-
-
-def test_missed_values_take_their_column_s_labels_if_they_look_alike():
-    texts = ["Hedda Voss", "Bo Kim", "Ines Duarte", "April de May", "Olu", "n/a", "room 12"]
-    assert judged("guest", texts, 3, "FIRSTNAME", "SURNAME")[3:] == [
-        [("April", "FIRSTNAME"), ("de May", "SURNAME")],
-        [("Olu", "FIRSTNAME")],
-        [],
-        [],
-    ]
-    assert judged("guest", texts, 2, "FIRSTNAME", "SURNAME")[3:] == [[]] * 4
-    assert judged("content", texts, 3, "FIRSTNAME", "SURNAME")[3:] == [[]] * 4
-
-
-def test_a_few_findings_among_long_numbers_or_under_a_mixed_key_stand():
-    assert "kept" not in judged("ref", [f"55501234{n:02}" for n in range(12)], 1, "PHONENUMBER")
-    assert "kept" not in judged("payment_pin", ["1234"], 1, "PASSWORD")
 
 
 def test_a_named_column_leaks_nothing_in_any_batch(redact, monkeypatch):

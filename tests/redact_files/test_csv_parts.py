@@ -28,6 +28,8 @@ def test_the_header_is_found_under_a_title(redact, separator, end):
         "name,city\na,b,c,Hedda\n",
         "date,Bo Kim,total\n",
         "Hedda",
+        "who,where,town\nlamp,Elm Road,Leeds\nHedda,Canal Street,Iowa City\n",
+        "name,city,Hedda,total\n",
     ],
 )
 def test_no_cell_is_passed_over(redact, listed, content):

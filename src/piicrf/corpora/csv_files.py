@@ -3,35 +3,19 @@
 import csv
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from piicrf.corpora.rows import MAX_ROW_CHARACTERS, TOO_LONG, BadRow, Place, Record, field_name
 from piicrf.corpora.span_rows import SPAN_FIELDS, TEXT_FIELDS
 from piicrf.corpora.text_files import lines_of
 from piicrf.corpora.token_rows import TAG_FIELDS, TOKEN_FIELDS
 from piicrf.errors import PiicrfError
-
-SEPARATORS = ",;\t|"
-MAX_TITLE_LINES = 20
-_MAX_HEADER_CHARACTERS = 1 << 16
+from piicrf.text.delimited import Header, find_header
 
 
-class Header(NamedTuple):
-    """The line that names the columns."""
-
-    line: int
-    separator: str
-    names: list[str]
-
-
-def find_header(lines: Iterable[str], is_header: Callable[[set[str]], bool]) -> Header | None:
-    """The first line whose cells, as plain field names, satisfy `is_header`."""
-    for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True), [])
-            if is_header(set(names := list(map(field_name, cells)))):
-                return Header(number, separator, names)
-    return None
+def header_with(lines: Iterable[str], are_wanted: Callable[[set[str]], bool]) -> Header | None:
+    """The first line whose plain field names are the wanted ones."""
+    return find_header(lines, lambda names: are_wanted(set(names)), spell=field_name)
 
 
 def names_labels(names: set[str]) -> bool:

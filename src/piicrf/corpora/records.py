@@ -6,7 +6,7 @@ from pathlib import Path
 
 from piicrf.corpora.arrow_files import is_saved_dataset, read_dataset, read_parquet
 from piicrf.corpora.conll_files import find_layout, read_conll
-from piicrf.corpora.csv_files import find_header, names_labels, read_csv
+from piicrf.corpora.csv_files import header_with, names_labels, read_csv
 from piicrf.corpora.json_files import looks_like_json, read_json
 from piicrf.corpora.rows import Record
 from piicrf.corpora.source import HUB_PREFIX, Source
@@ -63,7 +63,7 @@ def _read_file(path: Path, source: Source) -> Iterator[Record]:
         if looks_like_json(head):
             yield from read_json(stream, str(path), head)
             return
-        header = find_header(lines, names_labels)
+        header = header_with(lines, names_labels)
         has_objects = any(line.startswith('{"') for line in lines[:5])
         # A table of one token a row can have the same header as one of whole sentences.
         separators = header.separator if header else "\t ,;"
@@ -73,7 +73,7 @@ def _read_file(path: Path, source: Source) -> Iterator[Record]:
             yield from read_csv(stream, str(path), header)
         elif has_objects or {".json", ".jsonl", ".ndjson"} & set(path.suffixes):
             yield from read_json(stream, str(path), head)
-        elif header := find_header(lines, lambda names: not names.isdisjoint(TEXT_FIELDS)):
+        elif header := header_with(lines, lambda names: not names.isdisjoint(TEXT_FIELDS)):
             yield from read_csv(stream, str(path), header)  # its labels have an unknown name, or there are none
         elif {"before", "after"} <= set(re.findall(r"\w+", lines[0].lower())):
             raise PiicrfError(

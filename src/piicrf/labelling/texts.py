@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TextIO
 
-from piicrf.corpora.csv_files import find_header, read_csv
+from piicrf.corpora.csv_files import header_with, read_csv
 from piicrf.corpora.json_files import looks_like_json, read_json
 from piicrf.corpora.rows import MAX_TEXT_CHARACTERS, BadRow, Place, Record, field_name, fields_of, first_of, text_of
 from piicrf.corpora.span_rows import TEXT_FIELDS
@@ -77,7 +77,7 @@ def _records(stream: TextIO, file: Path, names: tuple[str, ...]) -> Iterator[Rec
         yield from read_json(stream, name, head)
     elif kind == "csv" and head.strip():
         lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        if not (header := find_header(lines, lambda found: not found.isdisjoint(names))):
+        if not (header := header_with(lines, lambda found: not found.isdisjoint(names))):
             raise PiicrfError(f"{name} has no column called {names[0]}; name the column of texts with --column")
         if header.names.count(names[0]) > 1:
             raise PiicrfError(f"{name}:{header.line}: two columns are called {names[0]}; rename or remove one")

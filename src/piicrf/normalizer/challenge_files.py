@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from piicrf.corpora import csv_files
-from piicrf.corpora.csv_files import Header, read_csv
+from piicrf.corpora.csv_files import header_with, read_csv
 from piicrf.corpora.rows import BadRow, text_of
 from piicrf.corpora.text_files import lines_of, open_text
 from piicrf.errors import PiicrfError
 from piicrf.normalizer.pairs import Sentence
+from piicrf.text.delimited import Header
 
 _TEST_COLUMNS = ("sentence_id", "token_id", "before")
 _MAX_SENTENCE_TOKENS = 100_000
@@ -41,7 +41,7 @@ def open_input(file: str) -> Iterator[tuple[TextIO, str]]:
 
 def find_header(stream: TextIO, name: str) -> Header | None:
     """The first line that names two of the challenge's columns. Leaves the stream at its start."""
-    header = csv_files.find_header(lines_of(stream, name), lambda names: len(names.intersection(_TEST_COLUMNS)) >= 2)
+    header = header_with(lines_of(stream, name), lambda names: len(names.intersection(_TEST_COLUMNS)) >= 2)
     stream.seek(0)
     return header
 

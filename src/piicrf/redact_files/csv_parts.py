@@ -2,22 +2,20 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
-from piicrf.corpora.csv_files import MAX_TITLE_LINES, SEPARATORS
 from piicrf.corpora.rows import MAX_ROW_CHARACTERS, TOO_LONG
 from piicrf.errors import PiicrfError
+from piicrf.policy.column_names import could_be_name, is_header, is_listed, plain
 from piicrf.redact_files import keys
 from piicrf.redact_files.json_parts import unpacked
 from piicrf.redact_files.parts import Field, Locator, Part, locator
+from piicrf.text.delimited import Header, find_header, separator_of
 
 _SAMPLED_LINES = 200
 _DOUBLED_QUOTE = re.compile('""')
-_VALUE = re.compile(r"@|^\W*\d[\d\W]*$")
 
 
 class _Row(NamedTuple):
@@ -35,20 +33,16 @@ def csv_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
         sample.append(line)
         if len(sample) == _SAMPLED_LINES or sum(map(len, sample)) > MAX_ROW_CHARACTERS:
             break
-    separator, width = _dialect(sample)
-    rows = _rows(chain(sample, lines), name, separator)
-    first_rows = list(islice(rows, MAX_TITLE_LINES))
-    header = _header(first_rows, width)
+    separator, width = separator_of(sample)
+    header = _header(sample, separator, width)
     names: list[str] = []
-    for number, row in enumerate(chain(first_rows, rows), 1):
+    for number, row in enumerate(_rows(chain(sample, lines), name, separator), 1):
         fields = []
-        if header and row.cells == header.cells:  # files that were joined repeat it
-            names = ["" if keys.may_be_data(cell) else keys.plain(cell) for cell in row.cells]
-            # Without names that we know, the row may be the first of the data.
-            is_sure = _sureness(row) > 0
+        if header and row.cells == header.names:  # files that were joined repeat it
+            names = [plain(cell) if could_be_name(cell) else "" for cell in row.cells]
+            # The row may be the first of the data, so it is searched too.
             for cell, locate in zip(row.cells, _locators(row), strict=True):
-                if keys.may_be_data(cell) or not (is_sure or keys.is_known(cell)):
-                    fields.append(Field((), cell, locate, is_cell=True))
+                fields.append(Field((), cell, locate, is_cell=True, is_structure=is_listed(cell)))
         else:
             for column, (cell, locate) in enumerate(zip(row.cells, _locators(row), strict=True)):
                 is_title = header and not names
@@ -57,18 +51,6 @@ def csv_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
                 is_quoted = row.written[locate(0) - 1 : locate(0)] == '"'
                 fields += unpacked(value, lambda inner: inner.replace('"', '""')) if is_quoted else [value]
         yield Part(row.written, fields, number, row.line)
-
-
-def _dialect(sample: list[str]) -> tuple[str, int]:
-    """The separator that gives most rows one width, and that width. csv.Sniffer is misled by titles and prose."""
-    options = [(0, 1, ",")]
-    for separator in SEPARATORS:
-        widths: Counter[int] = Counter()
-        with suppress(PiicrfError):  # the sample may end inside a cell
-            widths.update(len(row.cells) for row in _rows(sample, "", separator) if "".join(row.cells).strip())
-        options += [(count, width, separator) for width, count in widths.items() if width > 1]
-    _, width, separator = max(options, key=lambda option: option[:2])
-    return separator, width
 
 
 def _rows(lines: Iterable[str], name: str, separator: str) -> Iterator[_Row]:
@@ -109,24 +91,8 @@ def _locators(row: _Row) -> Iterator[Locator]:
             position += len(cell) + 1
 
 
-def _header(rows: list[_Row], width: int) -> _Row | None:
-    """The row with most names that we know; or else the first full row, unless it holds values."""
-    best = max(rows, key=_sureness, default=None)
-    if best and _sureness(best) > 0:
-        return best
-    first = next((row for row in rows if 2 * len(_filled(row)) > width), None)
-    if first and (any(map(keys.is_known, first.cells)) or not any(map(_VALUE.search, first.cells))):
-        return first
-    return None
-
-
-def _sureness(row: _Row) -> int:
-    cells = _filled(row)
-    known = sum(map(keys.is_known, cells))
-    if known < min(2, len(row.cells)) or 3 * known < len(cells):
-        return 0
-    return known - sum(bool(_VALUE.search(cell)) for cell in cells)
-
-
-def _filled(row: _Row) -> list[str]:
-    return [cell for cell in row.cells if cell.strip()]
+def _header(lines: list[str], separator: str, width: int) -> Header | None:
+    """The first row with names that we know; or else the first full row, unless it holds values."""
+    first = find_header(lines, lambda cells: 2 * sum(bool(cell.strip()) for cell in cells) > width, separator)
+    is_named = first and (any(map(is_listed, first.names)) or all(map(could_be_name, first.names)))
+    return find_header(lines, is_header, separator) or (first if is_named else None)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from piicrf.corpora.rows import MAX_NESTING, MAX_ROW_CHARACTERS
 from piicrf.errors import PiicrfError
+from piicrf.policy.column_names import KeyPath, plain
 from piicrf.redact_files import keys
-from piicrf.redact_files.parts import Field, KeyPath, Part, locator
+from piicrf.redact_files.parts import Field, Part, locator
 
 # A longer record is cut between two values, so that each part is within the detector's limit.
 MAX_PART_CHARACTERS = 500_000
@@ -137,7 +138,7 @@ class _Walker:
             key = self._decoded(token)
             if is_data := keys.may_be_data(key):
                 self._fields.append(Field((), key, locator(token[1:-1], start + 1, _ESCAPE)))
-            self._key, self._expected = "" if is_data else keys.plain(key), "colon"
+            self._key, self._expected = "" if is_data else plain(key), "colon"
         elif self._expected == "colon" and token == ":":
             self._expected = "value"
         elif self._expected == "value":

@@ -9,10 +9,10 @@ from typing import Any
 
 from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
+from piicrf.policy.column_names import context_of
+from piicrf.policy.columns import Columns
 from piicrf.policy.policy import find_own
 from piicrf.policy.selection import Selection, select
-from piicrf.redact_files import keys
-from piicrf.redact_files.columns import Columns
 from piicrf.redact_files.parts import Field, Part
 from piicrf.spans import Entity
 
@@ -29,7 +29,8 @@ def masked(
     parts: Iterable[Part], name: str, detector: Detector, options: Mapping[str, Any]
 ) -> Iterator[tuple[Part, str, dict[str, str]]]:
     """Each part, its redacted text, and the placeholders that it adds to its record's mapping."""
-    columns, selection = Columns(detector.types), Selection(**options)
+    selection = Selection(**options)
+    columns = Columns(selection.policy)
     numbering, record = _Numbering(), 0
     for batch in _batches(parts):
         for part in batch:
@@ -64,9 +65,8 @@ def _batches(parts: Iterable[Part]) -> Iterator[list[Part]]:
 def _settle(fields: list[Field], columns: Columns, selection: Selection) -> None:
     """Apply the columns' verdicts, under the user's options, and carry the values through the record."""
     kept = [value for value in fields if columns.is_kept(value)]
-    _drop_guesses(kept)
-    for value in set(fields).difference(kept):
-        value.found = columns.implied(value) + value.found
+    for value in fields:
+        value.found = columns.judged(value)
     form = _Form(fields)
     found = find_own(selection.policy, form.text) + form.collected()
     form.share(select(form.text, found, selection, threshold=0))
@@ -86,7 +86,7 @@ class _Form:
         self._starts: list[int] = []
         lines, size = [], 0
         for value in fields:
-            label = f"{key}: " if (key := keys.context_of(value.path)) else ""
+            label = f"{key}: " if (key := context_of(value.path)) else ""
             self._starts.append(size + len(label))
             lines.append(label + value.text)
             size += len(lines[-1]) + 1

@@ -3,25 +3,21 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from piicrf.spans import Entity
+from piicrf.policy.columns import Cell
 
-KeyPath = tuple[str, ...]  # the plain keys above a value, or its column's name
 Locator = Callable[[int], int]
 
 
-@dataclass(slots=True, eq=False)
-class Field:
+@dataclass(eq=False)
+class Field(Cell):
     """One value, decoded. `locate` turns an offset in `text` into one in the part as it is written."""
 
-    path: KeyPath
-    text: str
     locate: Locator
     quote: str = ""  # for a JSON number: what makes a string of its placeholder
     is_cell: bool = False
     is_structure: bool = False  # such as a message's role, which is never masked
-    found: list[Entity] = field(default_factory=list)
 
 
 @dataclass(slots=True)

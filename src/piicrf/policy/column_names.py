@@ -1,0 +1,155 @@
+"""What the name of a column, or a JSON key, says of its values. The names are in columns.toml."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from piicrf.policy.rules import Pattern, compile_pattern
+from piicrf.text.words import fold
+
+KeyPath = tuple[str, ...]  # the plain keys above a value, or its column's plain name
+
+MAX_NAME_LENGTH = 64
+MAX_VALUE_LENGTH = 200  # a longer value is prose
+
+_REMARK = re.compile(r"[(\[].*", re.DOTALL)
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NAME_WORD = re.compile("[0-9A-Za-z\xc0-\u1fff\u3040-\ud7ff]+")
+_NOT_A_NAME = re.compile(r"@|^[^A-Za-z\xc0-\U0010ffff]*[0-9]|(?:[0-9][^0-9]*){3}")
+
+
+class Personal(NamedTuple):
+    """One kind of personal column."""
+
+    labels: tuple[str, ...]
+    in_parts: bool
+    names: Pattern
+    value: Pattern
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What the keys above a value say."""
+
+    context: str  # the name that the model reads before the value
+    personal: tuple[Personal, ...]
+    is_prose: bool
+    is_event: bool
+    is_quantity: bool
+    is_thing: bool
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads((files("piicrf.policy") / "columns.toml").read_text("utf-8"))
+
+
+def _any_of(names: str) -> str:
+    return f"(?:{'|'.join(names.split())})"
+
+
+@cache
+def _personal() -> list[Personal]:
+    return [
+        Personal(
+            tuple(entry["labels"].split()),
+            entry.get("in_parts", False),
+            compile_pattern(f"(?:^|_){_any_of(entry['names'])}{_data()['suffix']}$"),
+            compile_pattern(entry["value"]),
+        )
+        for entry in _data()["personal"]
+    ]
+
+
+@cache
+def _patterns() -> dict[str, Pattern]:
+    names = {kind: _any_of(listed) for kind, listed in _data()["names"].items()}
+    personal = _any_of(" ".join(entry["names"] for entry in _data()["personal"]))
+    word = "|".join((personal, *(names[kind] for kind in ("event", "quantity", "thing", "other", "qualifier"))))
+    sources = {
+        **{kind: f"(?:^|_){names[kind]}(?:_|$)" for kind in ("event", "birth")},
+        **{kind: f"(?:^|_){names[kind]}$" for kind in ("quantity", "thing")},
+        **{kind: f"^{names[kind]}$" for kind in ("prose", "vague")},
+        "listed": f"^(?:{word})(?:_(?:{word}))*{_data()['suffix']}$",
+        **{kind: re.sub(r"\r?\n *", "", pattern) for kind, pattern in _data()["values"].items()},
+    }
+    return {kind: compile_pattern(source) for kind, source in sources.items()}
+
+
+def _is(kind: str, name: str) -> bool:
+    return _patterns()[kind].search(name) is not None
+
+
+def plain(name: str) -> str:
+    """`birthDate`, `Birth Date` and `BIRTH-DATE (ISO)` are all `birth_date`."""
+    return _plain(name.strip(" \t\r\n")[-MAX_NAME_LENGTH:])
+
+
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    return fold("_".join(_NAME_WORD.findall(_WORD_START.sub("_", _REMARK.sub("", name) or name))))
+
+
+def heading_of(path: KeyPath) -> Heading:
+    return _heading(path[-2:])
+
+
+@lru_cache(maxsize=4096)
+def _heading(path: KeyPath) -> Heading:
+    key = path[-1] if path else ""
+    is_prose = not key or _is("prose", key)
+    if is_prose or (key.isascii() and key.isdigit()):  # a column without a name goes by its number
+        return Heading("", (), is_prose, False, False, False)
+    context = "_".join(path).strip("_") if _is("vague", key) else key
+    personal = tuple(entry for entry in _personal() if entry.names.search(context))
+    is_impersonal = not personal and not _is("birth", context)
+    is_event, is_quantity, is_thing = (
+        is_impersonal and (_is(kind, context) or _is(kind, key)) for kind in ("event", "quantity", "thing")
+    )
+    return Heading(context, personal, False, is_event, is_quantity, is_thing)
+
+
+def context_of(path: KeyPath) -> str:
+    """The key that the model reads before a value. Prose, and a column without a name, have none."""
+    return heading_of(path).context
+
+
+def fits(pattern: Pattern, value: str) -> Any:
+    """The match of a whole value. JSON can hold half an emoji, which RE2 cannot read."""
+    return pattern.fullmatch(value.encode(errors="replace"))
+
+
+def shape_of(value: str) -> str:
+    """One of the shapes in columns.toml, or "blank", or "prose"."""
+    if len(value) > MAX_VALUE_LENGTH:
+        return "prose"
+    if fits(_patterns()["blank"], value):
+        return "blank"
+    match = fits(_patterns()["shapes"], value)
+    return match.lastgroup if match else "prose"
+
+
+def could_be_name(text: str) -> bool:
+    """Whether a cell could name a column: it is short, and is no address, date or number."""
+    return len(text) <= MAX_NAME_LENGTH and not _NOT_A_NAME.search(text)
+
+
+def is_listed(text: str) -> bool:
+    """Whether each word is one that columns.toml lists. So "Home City" is a column's name, and "Kansas City" is not."""
+    return could_be_name(text) and _is("listed", plain(text))
+
+
+def is_known(text: str) -> bool:
+    """Whether a cell is listed, or names a personal column."""
+    return is_listed(text) or (could_be_name(text) and bool(heading_of((plain(text),)).personal))
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    """Whether a row is surely a header: names that we know outweigh its values, and are a third of its cells."""
+    filled = [cell for cell in cells if cell.strip(" \t")]
+    known, values = sum(map(is_known, filled)), sum(not could_be_name(cell) for cell in filled)
+    return known >= min(2, len(cells)) and known > values and 3 * known >= len(filled)
