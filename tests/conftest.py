@@ -20,6 +20,12 @@ def checkpoint_folder():
 
 
 @pytest.fixture(scope="session")
+def normalizer_folder():
+    """A tiny trained normaliser of format version 1."""
+    return ROOT / "tests/fixtures/normalizer"
+
+
+@pytest.fixture(scope="session")
 def built_sidecar():
     if not (path := ROOT / "build/piicrf-sidecar").exists():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the sidecar is not built; run `make sidecar`")

@@ -1,4 +1,4 @@
-"""Run the LiteLLM settings of docs/deploying.md, exactly, in the whole LiteLLM proxy. Exits with 1 on a failure.
+"""Run deploy/litellm.yaml, exactly, in the whole LiteLLM proxy. Exits with 1 on a failure.
 
 python bench/checks/litellm_proxy.py --litellm /path/to/its/own/venv/bin/litellm --bundle build/bundle
 
@@ -123,7 +123,7 @@ def ask(address: str, model: str, stream: bool) -> str | None:
 
 
 def checks(arguments: argparse.Namespace) -> Iterator[tuple[str, bool]]:
-    (settings,) = re.findall(r"```yaml\n([^`]*guardrails:[^`]*)```", arguments.page.read_text(encoding="utf-8"))
+    settings = arguments.settings.read_text(encoding="utf-8")
     (model,) = re.findall(r"model_name: (\S+)", settings)
     with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as provider:
         Thread(target=provider.serve_forever, daemon=True).start()
@@ -144,7 +144,7 @@ def main() -> None:
     parser.add_argument("--litellm", type=Path, required=True, help="LiteLLM's program, installed with its proxy")
     parser.add_argument("--bundle", type=Path, default=ROOT / "build/bundle")
     parser.add_argument("--sidecar", type=Path, default=ROOT / "build/piicrf-sidecar")
-    parser.add_argument("--page", type=Path, default=ROOT / "docs/deploying.md", help="has the settings")
+    parser.add_argument("--settings", type=Path, default=ROOT / "deploy/litellm.yaml")
     try:
         results = dict(checks(parser.parse_args()))
     except (PiicrfError, OSError) as error:

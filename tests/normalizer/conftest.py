@@ -37,7 +37,7 @@ def tiny_flags():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, tiny_flags):
+def just_trained(tmp_path_factory, tiny_flags):
     """A real model that has learned SENTENCES, and to copy a rare character after a 2."""
     folder = tmp_path_factory.mktemp("normalizer")
     rare = [[("VERBATIM", f"2{chr(0x4E00 + n)}", f"two {chr(0x4E00 + n)}")] for n in range(20)]
@@ -45,3 +45,9 @@ def trained(tmp_path_factory, tiny_flags):
     limits = ["--max-input", "8", "--slots", "2", "--steps", "120", "--learning-rate", "0.03"]
     assert main(["normalize", "train", "--data", str(data), "--out", str(folder / "model"), *tiny_flags, *limits]) == 0
     return folder / "model"
+
+
+@pytest.fixture
+def trained(normalizer_folder):
+    """The same, as an earlier release stored it."""
+    return normalizer_folder
