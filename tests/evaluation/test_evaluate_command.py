@@ -22,7 +22,14 @@ BAD_ROW = json.dumps({"text": "Halvorsen", "spans": [{"start": 0, "end": 99, "la
 
 
 @pytest.fixture
-def data(tmp_path, monkeypatch):
+def page():
+    """Drawing it takes longer than all else, so a test that does not ask for it runs as on the base install."""
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch, request):
+    if "page" not in request.fixturenames:
+        monkeypatch.setitem(sys.modules, "matplotlib", None)
     monkeypatch.chdir(tmp_path)
     path = Path("test.jsonl")
     path.write_text("".join(json.dumps(example.to_json()) + "\n" for example in EXAMPLES))
@@ -58,12 +65,13 @@ def test_the_report_counts_what_the_detector_finds(data, capsys, flags, options)
     assert f"{expected.f1:.3f}" in next(line for line in capsys.readouterr().out.splitlines() if "(all)" in line)
 
 
-def test_text_is_written_only_on_request(data, capsys):
+def test_text_is_written_only_on_request(data, page, capsys):
     evaluate(data)
     assert "parcel" not in written() + written("report.html")
     evaluate(data, "--show-mistakes")
     assert "parcel" in written() and "parcel" in written("report.html")
     assert "parcel" not in "".join(capsys.readouterr())
+    assert [path.stat().st_mode & 0o777 for path in Path("build/report").iterdir()] == [0o600, 0o600]
 
 
 def test_a_missed_floor_has_its_own_status_and_still_writes_the_report(data, capsys):
@@ -73,7 +81,7 @@ def test_a_missed_floor_has_its_own_status_and_still_writes_the_report(data, cap
     assert [floor["passed"] for floor in json.loads(written())["floors"]] == [True, False]
 
 
-def test_a_bundle_is_no_worse_than_itself(data):
+def test_a_bundle_is_no_worse_than_itself(data, page):
     assert evaluate(data, "--compare", BUNDLE, "--fail-if-worse") == 0
     report = json.loads(written())
     assert report["comparison"]["overall"]["f1"] == {"value": 0, "low": 0, "high": 0, "verdict": "unclear"}
@@ -91,7 +99,7 @@ def test_a_checkpoint_and_its_bundle_bring_the_same_training_curve(data):
 
 
 @pytest.mark.parametrize("training", [None, {"curve": 7}, {"curve": ["x", {"loss": 1}, {"step": "<b>", "loss": 1}]}])
-def test_a_bundle_without_a_usable_curve_is_still_measured(data, training):
+def test_a_bundle_without_a_usable_curve_is_still_measured(data, page, training):
     manifest = Path(shutil.copytree(BUNDLE, "bundle"), "manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"training": training}))
     assert main(["evaluate", "--bundle", "bundle", str(data)]) == 0
@@ -140,6 +148,20 @@ def test_the_report_never_replaces_its_data(data, capsys):
     assert Path("report.json").read_text() == content
 
 
-def test_a_bundle_is_measured_without_torch(data):
-    program = "import sys; from piicrf.cli import main; sys.exit(main() or 'torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", program, "evaluate", "--bundle", BUNDLE, data], check=True)
+@pytest.mark.parametrize("has_page", [pytest.param(True, marks=pytest.mark.slow), False])
+def test_a_bundle_is_measured_without_the_training_extra(data, has_page):
+    absent = [
+        "torch",
+        "transformers",
+        "datasets",
+        "pyarrow",
+        "faker",
+        "onnx",
+        *["jinja2", "matplotlib"] * (not has_page),
+    ]
+    program = f"import sys; sys.modules.update(dict.fromkeys({absent})); from piicrf.cli import main; sys.exit(main())"
+    Path("report.html").write_text("an earlier run")
+    command = [sys.executable, "-c", program, "evaluate", "--bundle", BUNDLE, data, "--out", "."]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert "(all)" in done.stdout and json.loads(Path("report.json").read_text())["data"]["texts"] == 3
+    assert Path("report.html").exists() == has_page == ("[report]" not in done.stderr)

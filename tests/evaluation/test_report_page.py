@@ -7,7 +7,6 @@ import pytest
 
 from piicrf.crf.decoding import Transitions
 from piicrf.evaluation.report import charts, page, table, wording
-from piicrf.evaluation.report.plot import root_ticks, round_ticks
 from piicrf.evaluation.report.summary import evaluate
 from piicrf.evaluation.report.tally import MAX_MISTAKES
 from piicrf.policy.selection import Selection
@@ -57,9 +56,19 @@ def test_markup_in_text_and_names_stays_text_and_nothing_is_fetched(lookup_model
     assert f"Quarter {MARKUP}" in parsed.text
     assert {tag for tag, _ in parsed.elements}.isdisjoint({"script", "img", "link", "iframe"})
     assert not [found for _, found in parsed.elements if {"src", "href"} & found.keys()]
-    assert "url(" not in html and "@import" not in html
+    assert all(found.get("xlink:href", "#").startswith("#") for _, found in parsed.elements)
+    assert "O to B-CITY: 0.000" in parsed.text and "step 2: 4.000" in parsed.text  # tooltips
+    assert "url(" not in html.replace("url(#", "") and "@import" not in html
     assert sum(found.get("role") == "img" for _, found in parsed.elements) == 5
     html.encode()
+
+
+def test_markup_and_dollar_signs_in_a_chart_stay_text(lookup_model, examples):
+    report = evaluate(lookup_model(NAMES), [("data", examples)], Selection())
+    points = report["model"]["operating_points"]
+    points[f"$a^$ {MARKUP}"] = points.pop("strict")
+    chart = Page(str(charts.draw({"model": report["model"]})["trade_off"]))
+    assert f"$a^$ {MARKUP}" in chart.text and {tag for tag, _ in chart.elements}.isdisjoint({"script", "img"})
 
 
 def test_mistakes_are_bounded_in_number_and_length(lookup_model, labelled):
@@ -93,11 +102,11 @@ def test_the_heat_map_shows_every_legal_move_in_its_place(lookup_model, labelled
     moves = np.arange(len(tags) ** 2).reshape(len(tags), -1) / 100
     transitions = Transitions.constrained(tags, moves, moves[0], moves[0])
     model = replace(model, tagger=replace(model.tagger, transitions=transitions))
-    heat_map = charts.heat_map(evaluate(model, [("data", [labelled("text")])], Selection())["model"])
+    columns, rows = charts.transition_table(evaluate(model, [("data", [labelled("text")])], Selection())["model"])
     shown = {
         (source, f"I-{source[2:]}" if target == charts.SAME_TYPE else target): score
-        for target, scores in heat_map.rows.items()
-        for source, score in zip(heat_map.columns, scores, strict=True)
+        for target, scores in rows.items()
+        for source, score in zip(columns, scores, strict=True)
         if score is not None
     }
     assert shown == {(tags[i], tags[j]): moves[i, j] for i, j in np.argwhere(np.isfinite(transitions.moves))}
@@ -105,17 +114,7 @@ def test_the_heat_map_shows_every_legal_move_in_its_place(lookup_model, labelled
 
 def test_a_long_training_curve_is_averaged():
     curve = [{"step": step, "loss": step % 2} for step in range(2 * charts.MAX_CURVE_POINTS)]
-    (series,) = charts.loss({"model": {"training_curve": curve}}).series
-    assert [point.y for point in series.points] == [0.5] * charts.MAX_CURVE_POINTS
-
-
-@pytest.mark.parametrize("highest", [0, 0.00037, 0.3, 1, 1.01, 99, 12_345])
-def test_ticks_span_the_values_without_waste(highest):
-    ticks = round_ticks([highest])
-    assert ticks[0] == 0 and 3 <= len(ticks) <= 7
-    assert ticks[-2] < (highest or 1) <= ticks[-1]
-    places = np.sqrt(np.array(root_ticks([highest])) / ticks[-1])
-    assert (places[0], places[-1]) == (0, 1) and len(places) >= 4 and np.diff(places).min() > 0.12
+    assert [loss for _, loss in charts.curve({"training_curve": curve}, "loss")] == [0.5] * charts.MAX_CURVE_POINTS
 
 
 def test_a_rare_leak_is_not_rounded_to_none():

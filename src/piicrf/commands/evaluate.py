@@ -2,11 +2,13 @@
 
 import argparse
 import json
-import sys
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from piicrf.commands import _texts
-from piicrf.errors import PiicrfError
+from piicrf.errors import PiicrfError, say
+from piicrf.files import replacing_file
 
 BELOW_FLOOR = 3  # an exit status of its own, so that CI can tell a weak model from a broken job
 _FLOORS = {"f1": "--min-f1", "leak_rate": "--max-leak-rate", "false_alarm_rate": "--max-false-alarm-rate"}
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where report.json and report.html go (default: %(default)s)",
     )
     parser.add_argument(
-        "--show-mistakes", action="store_true", help="quote mistakes in both files, which then hold personal data"
+        "--show-mistakes", action="store_true", help="quote mistakes in both files, which only you can then read"
     )
     parser.add_argument("--skip-bad", action="store_true", help="count bad rows and go on, instead of failing")
     floors = parser.add_argument_group("floors", f"Exit with status {BELOW_FLOOR} if one is missed. X is from 0 to 1.")
@@ -46,11 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from piicrf.evaluation.report import models, page, table
+    from piicrf.evaluation.report import models, table
     from piicrf.evaluation.report.floors import Floor, check_not_worse
     from piicrf.evaluation.report.sources import Sources
     from piicrf.evaluation.report.summary import evaluate
-    from piicrf.files import replacing_file
     from piicrf.policy.selection import Selection
 
     floors = [Floor.parse(figure, spec) for figure in _FLOORS for spec in getattr(args, figure)]
@@ -70,11 +71,22 @@ def run(args: argparse.Namespace) -> int:
         report["floors"] += check_not_worse(report["comparison"])
 
     print(table.render(report))
-    with replacing_file(json_path) as json_file, replacing_file(html_path) as html_file:
-        print(json.dumps(report, indent=1, allow_nan=False), file=json_file)
-        html_file.write(page.render(report))
-    print(f"Wrote {json_path} and {html_path}", file=sys.stderr)
+    _write(report, json_path, html_path, private=args.show_mistakes)
     return 0 if all(floor["passed"] for floor in report["floors"]) else BELOW_FLOOR
+
+
+def _write(report: dict[str, Any], json_path: Path, html_path: Path, *, private: bool) -> None:
+    has_page = all(map(find_spec, ("jinja2", "matplotlib")))
+    with replacing_file(json_path, private=private) as json_file:
+        print(json.dumps(report, indent=1, allow_nan=False), file=json_file, flush=True)
+        if has_page:
+            from piicrf.evaluation.report import page
+
+            with replacing_file(html_path, private=private) as html_file:
+                html_file.write(page.render(report))
+        else:
+            html_path.unlink(missing_ok=True)  # or it would pass for this run's
+    say(f"Wrote {json_path}" + (f" and {html_path}" if has_page else '; for report.html too: pip install ".[report]"'))
 
 
 def _check_outputs(folder: Path, outputs: list[Path], inputs: list[Path]) -> None:

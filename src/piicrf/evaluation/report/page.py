@@ -13,7 +13,7 @@ from piicrf.evaluation.report.summary import Report
 
 
 @dataclass(frozen=True)
-class Piece:
+class MarkedRun:
     """A run of an excerpt that is marked in one way."""
 
     text: str
@@ -23,7 +23,7 @@ class Piece:
 
     @property
     def classes(self) -> str:
-        """The piece's classes in the style sheet."""
+        """The run's classes in the style sheet."""
         return f"{self.role} {'masked' if self.found else ''}".strip()
 
 
@@ -36,28 +36,21 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"thousands": "{:,}".format, "pieces": pieces}
-    environment.globals |= {"wording": wording, "HEADLINE": HEADLINE}
-    models = {name: report[name] for name in ("model", "baseline") if report[name]}
-    page = environment.get_template("report.html").render(
-        report,
-        trade_off=charts.trade_off(models),
-        reliability=charts.reliability(models),
-        loss=charts.loss(models),
-        validation=charts.validation(models),
-        heat_map=charts.heat_map(report["model"]),
-    )
+    environment.filters |= {"thousands": "{:,}".format, "runs": marked_runs}
+    environment.globals |= {"wording": wording, "HEADLINE": HEADLINE, "MAX_HEAT_MAP_TYPES": charts.MAX_HEAT_MAP_TYPES}
+    models = {name: report[name] for name in ("baseline", "model") if report[name]}  # the model on top
+    page = environment.get_template("report.html").render(report, charts=charts.draw(models))
     return page.encode(errors="replace").decode()  # JSON can carry a lone surrogate, and UTF-8 cannot
 
 
-def pieces(mistake: dict[str, Any]) -> Iterator[Piece]:
+def marked_runs(mistake: dict[str, Any]) -> Iterator[MarkedRun]:
     """A mistake's excerpt, cut wherever its span or an entity starts or ends."""
     excerpt, role = mistake["excerpt"], "gold" if mistake["gold"] else "alarm"
     first, last = excerpt["start"], excerpt["start"] + len(excerpt["text"])
     edges = {marked[edge] for marked in [mistake, *excerpt["entities"]] for edge in ("start", "end")}
     for start, end in pairwise(sorted({first, last} | {edge for edge in edges if first < edge < last})):
         entity = next((one for one in excerpt["entities"] if one["start"] <= start < one["end"]), None)
-        yield Piece(
+        yield MarkedRun(
             excerpt["text"][start - first : end - first],
             role=role if mistake["start"] <= start < mistake["end"] else "",
             found=entity["label"] if entity else None,
