@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
 
+import piicrf
 from piicrf import restore
 from piicrf.cli import main
 
@@ -60,6 +62,10 @@ def test_a_bad_line_is_named_and_never_quoted(bundle, tmp_path, capsys, line, ca
     assert main(["detect", "--bundle", str(bundle), "--jsonl", str(tmp_path / "in")]) == 1
     out, message = capsys.readouterr()
     assert out.count("\n") == 1 and "line 2" in message and cause in message and "Lindqvist" not in message
+
+
+def test_the_version_is_the_projects():
+    assert piicrf.__version__ == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 
 
 def test_the_top_level_modules_are_linked_into_the_package():

@@ -30,6 +30,8 @@ _MODULES = {
 
 def __getattr__(name: str) -> object:
     """Names load on first use, so that the command can answer Ctrl-C while NumPy and ONNX Runtime load."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("piicrf")
     if name not in __all__:
         raise AttributeError(f"module 'piicrf' has no attribute {name!r}")
     return getattr(import_module(f"piicrf.{_MODULES[name]}"), name)

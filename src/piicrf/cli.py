@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+import piicrf
 from piicrf.errors import PiicrfError, is_full_disk
 
 _COMMANDS = ("generate", "label", "check", "train", "quantize", "evaluate", "detect", "redact", "normalize")
@@ -78,10 +79,8 @@ def _threads_quiet_about_full_disk() -> Iterator[None]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    from importlib.metadata import version  # like every slow import, where Ctrl-C is handled
-
     parser = argparse.ArgumentParser(prog="piicrf", description="Train and run a detector of personal data.")
-    parser.add_argument("--version", action="version", version=f"piicrf {version('piicrf')}")
+    parser.add_argument("--version", action="version", version=f"piicrf {piicrf.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in _COMMANDS:
         module = import_module(f"piicrf.commands.{name}")

@@ -129,7 +129,9 @@ class Tagger:
 
     def _mentions(self, text: str, tokens: _Packed, emissions: Iterable[Scores], penalty: float) -> list[Entity]:
         cells, mentions = Cells(text), []
-        found = IncrementalDecoder().decode(self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature)
+        found = IncrementalDecoder().decode(
+            self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature
+        )
         for first, stop, label, confidence in found:
             start, end = tokens.place(text, first, stop)
             if start < end:

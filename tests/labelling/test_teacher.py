@@ -9,6 +9,7 @@ from transformers import BertForTokenClassification
 from piicrf.cli import main
 from piicrf.corpora import Source, read_examples
 from piicrf.errors import PiicrfError
+from piicrf.labelling.prose import Prose
 from piicrf.labelling.teacher import Teacher
 from piicrf.tags import DEFAULT_TYPES
 
@@ -54,6 +55,19 @@ def test_a_model_without_a_trained_head_is_refused(tmp_path):
     BertForTokenClassification.from_pretrained(write_teacher(tmp_path)).bert.save_pretrained(tmp_path)
     with pytest.raises(PiicrfError, match="not a trained token classifier"):
         found(str(tmp_path), "Voss")
+
+
+def test_a_models_own_code_is_never_run_nor_asked_about(tmp_path, monkeypatch):
+    config = Path(write_teacher(tmp_path), "config.json")
+    classes = dict.fromkeys(["AutoConfig", "AutoModelForTokenClassification", "AutoModelForCausalLM"], "own.Class")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"model_type": "own", "auto_map": classes}))
+    (tmp_path / "own.py").write_text("raise SystemExit('the code ran')")
+    monkeypatch.setattr("piicrf.labelling.prose.cached_assets_path", lambda *_: tmp_path)
+    monkeypatch.setattr("builtins.input", lambda _: "y")
+    with pytest.raises(PiicrfError, match="cannot load the teacher"):
+        found(str(tmp_path), "Voss")
+    with pytest.raises(PiicrfError, match="cannot load the language model"):
+        _ = Prose(str(tmp_path), str(tmp_path))._writer
 
 
 def test_the_tasks_train_with_partial_labels(teacher, bundle, write_rows, tmp_path):

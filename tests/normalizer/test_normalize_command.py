@@ -7,6 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from piicrf.cli import main
+from piicrf.normalizer import Normalizer
 
 
 @pytest.fixture
@@ -55,13 +56,22 @@ def test_evaluate_reports_each_class(run, trained, table):
     ]
 
 
-def test_tensorboard_gets_losses_and_samples(trained):
-    events = EventAccumulator(str(trained.with_name("model.run") / "tensorboard")).Reload()
+@pytest.mark.slow
+def test_the_default_model_learns_to_read_neighbours_and_to_copy(just_trained):
+    spoken = Normalizer(just_trained).normalize([["null", "5", "cats", '"'], ["May", "5", ",", "NA"], ["2Ж"]])
+    assert spoken == [["null", "five", "cats", '"'], ["May", "fifth", ",", "n a"], ["two Ж"]]
+
+
+@pytest.mark.slow
+def test_tensorboard_gets_losses_and_samples_but_no_training_text(just_trained):
+    events = EventAccumulator(str(just_trained.with_name("model.run") / "tensorboard")).Reload()
     losses = events.Scalars("train/cross_entropy")
     assert losses[-1].value < losses[0].value / 10
     samples = events.Tensors("samples/text_summary")
     assert [event.step for event in samples] == [60, 120]
-    assert b"NA -> n a" in samples[-1].tensor_proto.string_val[0]
+    assert samples[-1].tensor_proto.string_val[0].count(b" -> ") == 20
+    logged = b"".join(log.read_bytes() for log in just_trained.with_name("model.run").rglob("events.*"))
+    assert not [token for token in ("NA ->", "cats", "café") if token.encode() in logged]
 
 
 def test_generated_pairs_and_a_seed_give_the_same_model(run, tmp_path, tiny_flags):

@@ -1,10 +1,7 @@
 """Write Label Studio tasks with predictions for unlabelled texts, and count what gets masked."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 from piicrf.bundle.hub import bundle_folder
 from piicrf.commands import _texts
@@ -49,13 +46,13 @@ def run(args: argparse.Namespace) -> int:
         journal = Journal(progress)
         labeller = Labeller(args.bundle, selection, journal, args.teacher)
         findings = labeller.findings(rows)
-        with _private(args.out) as stream:
+        with replacing_file(args.out, private=True) as stream:
             written = tasks.write_tasks(stream, labeller.tasks(rows, findings, args.count))
         with replacing_file(configuration) as stream:
             stream.write(tasks.configuration(labeller.types))
         if args.allow_list:
             base = PERSONAL if is_personal(selection.policy) else BROAD
-            with _private(args.allow_list) as stream:
+            with replacing_file(args.allow_list, private=True) as stream:
                 stream.write(summary.draft_allow_list([row.text for row in rows], findings, base))
         journal.remove()
     print(summary.counts_by_type(findings))
@@ -75,11 +72,3 @@ def _check_outputs(args: argparse.Namespace, files: list[Path], outputs: list[Pa
     if any(args.out.resolve().is_relative_to(folder.resolve()) for folder in args.files if folder.is_dir()):
         raise PiicrfError(f"{args.out} lies inside a folder of texts; choose another --out")
     require_apart(outputs, [*files, args.policy, *args.bundle.glob("*")])
-
-
-@contextmanager
-def _private(path: Path) -> Iterator[TextIO]:
-    """The file holds the user's texts, so only its owner may read it."""
-    with replacing_file(path) as stream:
-        Path(stream.name).chmod(0o600)
-        yield stream

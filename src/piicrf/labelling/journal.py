@@ -44,6 +44,7 @@ class Journal:
                 key, text = waiting.pop()
                 batch[key], read = text, read + len(text)
             found = dict(zip(batch, find(list(batch.values())), strict=True))
+            self._path.touch(0o600)  # a short text could be guessed from its hash
             with self._path.open("a", encoding="utf-8") as stream:
                 stream.writelines("\n" + json.dumps(entry) for entry in found.items())
             self._done |= found

@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -138,6 +138,7 @@ def _validate(model: Model, pairs: list[Pair], board: SummaryWriter, step: int) 
     predictions = list(zip(pairs, model.speak([pair.window for pair in pairs], Counter()), strict=True))
     with torch.no_grad():
         losses = model.losses(learnable[:_VALIDATION_LOSS_TOKENS]) if learnable else {}
+    board.add_text("samples", _samples(model), step)
     model.network.train()
 
     accuracy = Accuracy()
@@ -148,13 +149,16 @@ def _validate(model: Model, pairs: list[Pair], board: SummaryWriter, step: int) 
         board.add_scalar(f"validation/{name}", loss.item(), step)
     for row, share in shares.items():
         board.add_scalar(f"accuracy/{row}", share, step)
-    # The same pairs each time, changed ones first, so that one can watch them improve.
-    board.add_text("samples", _samples(sorted(predictions, key=lambda entry: not entry[0].changed)[:_SAMPLES]), step)
     totals = "  ".join(f"{row} {shares[row]:.2%}" for row in (ALL, CHANGED) if row in shares)
     say(f"step {step}/{settings.steps}  validation: {totals}")
     return accuracy
 
 
-def _samples(predictions: Iterable[tuple[Pair, str]]) -> str:
-    """Indented, so that TensorBoard's Markdown shows them as they are."""
-    return "\n".join(f"    {pair.token} -> {predicted}  (wanted: {pair.spoken})" for pair, predicted in predictions)
+def _samples(model: Model) -> str:
+    """The same generated pairs each time, so that one can watch them improve, and no log holds the user's text."""
+    sentences = generate_sentences(model.settings.seed + 1)
+    generated = (pair for sentence in sentences for pair in sentence.pairs(model.settings.context) if pair.changed)
+    pairs = list(islice(generated, _SAMPLES))
+    spoken = zip(pairs, model.speak([pair.window for pair in pairs], Counter()), strict=True)
+    # Indented, so that TensorBoard's Markdown shows them as they are.
+    return "\n".join(f"    {pair.token} -> {predicted}  (wanted: {pair.spoken})" for pair, predicted in spoken)
