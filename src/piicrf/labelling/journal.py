@@ -9,6 +9,7 @@ from pathlib import Path
 
 from piicrf.errors import say
 from piicrf.labelling.findings import Finding
+from piicrf.terminal import time_left
 
 Finder = Callable[[Sequence[str]], list[list[Finding]]]
 
@@ -49,8 +50,8 @@ class Journal:
                 stream.writelines("\n" + json.dumps(entry) for entry in found.items())
             self._done |= found
             if (now := time.monotonic()) - reported >= _SECONDS_BETWEEN_LINES:
-                minutes, seconds = divmod(round((now - started) * (total - read) / max(1, read)), 60)
-                say(f"{stage}: {len(distinct) - len(waiting):,}/{len(distinct):,} texts  ETA {minutes}:{seconds:02}")
+                done = len(distinct) - len(waiting)
+                say(f"{stage}: {done:,}/{len(distinct):,} texts  {time_left(started, read, total)}")
                 reported = now
         return [self._done[key] for key in keys]
 

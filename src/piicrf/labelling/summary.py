@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from piicrf.labelling.findings import Finding
+from piicrf.terminal import aligned
 
 _MOST_VALUES = 200
 _DRAFT = """\
@@ -23,11 +24,8 @@ def counts_by_type(findings: Sequence[Sequence[Finding]]) -> str:
     labels = [[finding.label for finding in found if finding.is_masked] for found in findings]
     spans = Counter(label for own in labels for label in own)
     texts = Counter(label for own in labels for label in set(own))
-    rows = [(label, count, texts[label]) for label, count in spans.most_common()]
-    rows.append(("all", spans.total(), sum(map(bool, labels))))
-    width = max(len("masked"), *(len(label) for label, _, _ in rows))
-    lines = [f"{label:<{width}}{count:>10,}{holders:>10,}" for label, count, holders in rows]
-    return "\n".join([f"{'masked':<{width}}{'spans':>10}{'texts':>10}", *lines])
+    rows = [[label, f"{count:,}", f"{texts[label]:,}"] for label, count in spans.most_common()]
+    return aligned([["masked", "spans", "texts"], *rows, ["all", f"{spans.total():,}", f"{sum(map(bool, labels)):,}"]])
 
 
 def draft_allow_list(texts: Sequence[str], findings: Sequence[Sequence[Finding]], base: str) -> str:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from piicrf.terminal import aligned
+
 ALL, CHANGED = "all tokens", "changed tokens"
 
 
@@ -21,8 +23,8 @@ class Accuracy:
         return {row: self._right[row] / self._tokens[row] for row in rows if self._tokens[row]}
 
     def table(self) -> str:
-        width = max(map(len, [CHANGED, *self._tokens]))
-        lines = [f"{'class':{width}}  {'tokens':>10}  {'right':>10}  accuracy"]
-        for row, share in self.shares().items():
-            lines.append(f"{row:{width}}  {self._tokens[row]:10,}  {self._right[row]:10,}  {share:8.2%}")
-        return "\n".join(lines)
+        rows = [
+            [row, f"{self._tokens[row]:,}", f"{self._right[row]:,}", f"{share:.2%}"]
+            for row, share in self.shares().items()
+        ]
+        return aligned([["class", "tokens", "right", "accuracy"], *rows])

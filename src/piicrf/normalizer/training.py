@@ -23,6 +23,7 @@ from piicrf.normalizer.model_folder import RECORD, save_model
 from piicrf.normalizer.pairs import Pair
 from piicrf.normalizer.sampling import Pool
 from piicrf.normalizer.settings import Settings
+from piicrf.terminal import time_left
 
 _LOG_LINES = 40
 _SAMPLES = 20
@@ -127,8 +128,7 @@ def _log_losses(board: SummaryWriter, recent: list[dict[str, float]], step: int,
     means = {name: sum(losses[name] for losses in recent) / len(recent) for name in recent[0]}
     for name, mean in means.items():
         board.add_scalar(f"train/{name}", mean, step)
-    minutes, seconds = divmod(round((time.monotonic() - started) / step * (steps - step)), 60)
-    say(f"step {step}/{steps}  cross-entropy {means['cross_entropy']:.4f}  ETA {minutes}:{seconds:02}")
+    say(f"step {step}/{steps}  cross-entropy {means['cross_entropy']:.4f}  {time_left(started, step, steps)}")
 
 
 def _validate(model: Model, pairs: list[Pair], board: SummaryWriter, step: int) -> Accuracy:

@@ -32,8 +32,7 @@ def group(totals: Totals[tuple[str, str, str]]) -> Rows:
     types: defaultdict[str, Row] = defaultdict(Totals)
     sources: defaultdict[str, Row] = defaultdict(Totals)
     homes = _homes(totals)
-    for source, label, field in totals:
-        draws = totals[source, label, field]
+    for (source, label, field), draws in totals.items():
         rows = [overall, sources[source]] if label == EVERY_LABEL else [types[homes.get((source, label), label)]]
         for row in rows:
             row.add({field: 1}, draws)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from math import sqrt
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,23 +31,15 @@ def text_weights() -> Iterator[Draws]:
         yield weights
 
 
-class Totals(Generic[Key]):
+class Totals(dict[Key, Draws]):
     """Named sums over texts, on the data and on every resample of it."""
-
-    def __init__(self) -> None:
-        self._sums: dict[Key, Draws] = {}
 
     def add(self, counts: Mapping[Key, float], weights: Draws) -> None:
         """Add the counts of one text."""
-        for key, count in counts.items():
-            if count:
-                self._sums[key] = self[key] + count * weights
+        self.update({key: self[key] + count * weights for key, count in counts.items() if count})
 
-    def __getitem__(self, key: Key) -> Draws:
-        return self._sums[key] if key in self._sums else np.zeros(1 + RESAMPLES)
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self._sums)
+    def __missing__(self, key: Key) -> Draws:
+        return np.zeros(1 + RESAMPLES)
 
 
 def ratio(part: Draws, whole: Draws) -> Draws:

@@ -1,11 +1,11 @@
 """The report as plain text."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from piicrf.evaluation.report import wording
 from piicrf.evaluation.report.figures import HEADLINE
 from piicrf.evaluation.report.summary import Report
+from piicrf.terminal import aligned
 
 _ALL = "(all)"
 
@@ -46,7 +46,7 @@ def _figures(heading: str, rows: dict[str, Any]) -> str:
             cells += [wording.value(row[figure], figure), _bracketed(row[figure], figure)]
         alarms = f"{row['false_alarms']:,} ({wording.value(row['false_alarm_rate'], 'false_alarm_rate')})"
         lines.append([name, f"{row['spans']:,}", *cells, alarms])
-    return _aligned(lines)
+    return aligned(lines)
 
 
 def _changes(rows: dict[str, Any]) -> str:
@@ -58,25 +58,9 @@ def _changes(rows: dict[str, Any]) -> str:
             verdict = change["verdict"] if change and change["verdict"] != "unclear" else ""
             cells += [wording.value(change, figure), _bracketed(change, figure), verdict]
         lines.append([name, *cells])
-    return _aligned(lines)
+    return aligned(lines)
 
 
 def _bracketed(estimate: dict[str, Any] | None, figure: str) -> str:
     interval = wording.interval(estimate, figure)
     return f"[{interval}]" if interval else ""
-
-
-def _aligned(lines: Sequence[Sequence[str]]) -> str:
-    """Titled columns of numbers go to the right; an untitled column hugs the one that it qualifies."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        (
-            line[0].ljust(widths[0])
-            + "".join(
-                f"  {cell:>{width}}" if title else f" {cell:<{width}}"
-                for cell, width, title in zip(line[1:], widths[1:], lines[0][1:], strict=True)
-                if width
-            )
-        ).rstrip()
-        for line in lines
-    )
