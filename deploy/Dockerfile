@@ -1,4 +1,5 @@
 # After make dist: docker build -f deploy/Dockerfile -t piicrf dist
+# Run it with -e PIICRF_TOKEN: without a token, the sidecar refuses to listen beyond loopback.
 FROM debian:12-slim
 ARG TARGETARCH
 

@@ -1,4 +1,4 @@
-"""A provider on loopback that repeats the last user's text: as an answer, and as a tool call if there are tools."""
+"""A provider on loopback that repeats the last plain text: as an answer, and as a tool call if there are tools."""
 
 import json
 import threading
@@ -89,9 +89,7 @@ class Handler(BaseHTTPRequestHandler):
         whole, events = OTHERS.get(path), []
         if path in CHATS:
             turns = request.get("messages") or request["input"]
-            text = [
-                turn["content"] for turn in turns if turn.get("role") == "user" and isinstance(turn["content"], str)
-            ]
+            text = [turn["content"] for turn in turns if isinstance(turn.get("content"), str)]
             whole, events = CHATS[path](text[-1], json.dumps({"note": text[-1]}) if request.get("tools") else "")
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream" if request.get("stream") else "application/json")

@@ -1,40 +1,72 @@
 package chat
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
-	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/tidwall/gjson"
 )
+
+// unnamedTool stands for the tool of a call that does not name one.
+const unnamedTool = "a tool"
 
 // HasPlaceholders is false if an answer can be passed on as it is.
 func (m *Masked) HasPlaceholders() bool { return m.restorer != nil }
 
-// Restore puts the values back into a whole answer. One that is not JSON is returned as it is.
+// Restore puts the values back into a whole answer. One that is not JSON is returned as it is. If a tool call must not
+// reach the client, Restore sets Withheld and returns that error in the provider's shape.
 func (m *Masked) Restore(answer []byte) []byte {
 	if m.restorer == nil || !json.Valid(answer) {
 		return answer
 	}
 	document := string(answer)
-	return apply(document, m.restoreValue(nil, gjson.Parse(document), scope{}))
+	edits := m.restoreValue(nil, gjson.Parse(document), place{})
+	if m.Withheld != nil {
+		return []byte(m.withheldBody())
+	}
+	return apply(document, edits)
+}
+
+func (m *Masked) withheldBody() string {
+	return string(ErrorBody(m.api, "invalid_request_error", m.Withheld.Error()))
+}
+
+// ErrorBody returns an error in the shape that the API's clients expect. kind is the provider's word for its type.
+func ErrorBody(api API, kind, message string) []byte {
+	detail := fmt.Sprintf(`"type":%s,"message":%s`, quote(kind), quote("piicrf: "+message))
+	if api == Messages {
+		return []byte(`{"type":"error","error":{` + detail + "}}")
+	}
+	return []byte(`{"error":{` + detail + `,"param":null,"code":null}}`)
+}
+
+// place is where a value lies in an answer.
+type place struct {
+	key   string
+	depth int
+	tool  string // the tool whose call holds it, or empty
 }
 
 // restoreValue appends the edits for every string in the value, but for ids and for what the provider checks later.
-func (m *Masked) restoreValue(edits []edit, value gjson.Result, s scope) []edit {
-	_, isData := dataFields[s.key]
+func (m *Masked) restoreValue(edits []edit, value gjson.Result, at place) []edit {
 	switch {
-	case s.depth > maxDepth || s.key == "logprobs" || keptFields[s.key]:
-	case value.Type == gjson.String && !keeps(s.key, value.Str) && s.key != "name":
-		stream := textStream{restorer: m.restorer}
-		text := decoded(value)
-		edits = replaceString(edits, value, stream.next(text)+stream.flush())
+	case at.depth > maxDepth || at.key == "logprobs" || keptFields[at.key]:
+	case value.Type == gjson.String && !keeps(at.key, value.Str) && at.key != "name":
+		return replaceString(edits, value, m.restoreText(decoded(value), at.tool))
 	case value.Type != gjson.JSON:
-	case isData:
-		edits = append(edits, edit{value.Index, value.Index + len(value.Raw), m.restorer.RestoreJSON(value.Raw)})
-	case !(object(value.Map())).providersOwn():
+	case dataFields[at.key] != nil:
+		text := m.newText(at.tool)
+		text.values.stream = m.restorer.StreamJSON()
+		return append(edits, replaceValue(value, text.next(value.Raw)+text.flush()))
+	default:
+		members := object(value.Map())
+		if members.providersOwn() {
+			break
+		}
+		inner := place{at.key, at.depth + 1, cmp.Or(at.tool, members.calledTool(at.key))}
 		value.ForEach(func(name, item gjson.Result) bool {
-			inner := scope{key: s.key, depth: s.depth + 1}
 			if name.Type == gjson.String {
 				inner.key = name.Str
 			}
@@ -45,41 +77,24 @@ func (m *Masked) restoreValue(edits []edit, value gjson.Result, s scope) []edit 
 	return edits
 }
 
+func (m *Masked) restoreText(whole, tool string) string {
+	text := m.newText(tool)
+	return text.next(whole) + text.flush()
+}
+
+// calledTool names the tool if the object, which lies in this field, is a call of one.
+func (o object) calledTool(field string) string {
+	kind := o["type"].Str
+	isCall := len(o) > 0 && (field == "tool_calls" || field == "function_call")
+	if !isCall && !strings.HasSuffix(kind, "_call") && !strings.HasSuffix(kind, "tool_use") && kind != "mcp_approval_request" {
+		return ""
+	}
+	return cmp.Or(o["name"].Str, o["function"].Get("name").Str, o["custom"].Get("name").Str, kind, unnamedTool)
+}
+
 func replaceString(edits []edit, value gjson.Result, text string) []edit {
 	if text == decoded(value) {
 		return edits
 	}
-	return append(edits, edit{value.Index, value.Index + len(value.Raw), quote(text)})
-}
-
-// textStream restores one text, as JSON if it starts as a document does. Tool arguments and structured answers do.
-type textStream struct {
-	restorer *piicrf.Restorer
-	stream   *piicrf.Stream // nil until the start has been seen
-	start    string
-}
-
-func (t *textStream) next(piece string) string {
-	if t.stream != nil {
-		return t.stream.Next(piece)
-	}
-	text := t.start + piece
-	t.start = strings.TrimLeft(text, jsonSpace)
-	inArray := strings.TrimLeft(t.start, "["+jsonSpace)
-	switch {
-	case inArray == "" && len(t.start) < maxDepth:
-		return text[:len(text)-len(t.start)]
-	case inArray != "" && len(t.start)-len(inArray) < maxDepth && (inArray[0] == '{' || inArray[0] == '"' && t.start[0] == '['):
-		t.stream = t.restorer.StreamJSON()
-	default:
-		t.stream = t.restorer.Stream()
-	}
-	return t.stream.Next(text)
-}
-
-func (t *textStream) flush() string {
-	if t.stream == nil {
-		return t.start
-	}
-	return t.stream.Flush()
+	return append(edits, replaceValue(value, quote(text)))
 }

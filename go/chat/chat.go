@@ -3,9 +3,9 @@
 // It edits JSON in place, so that unknown fields, the order of keys and the spelling of numbers survive.
 // No error quotes a request.
 //
-//	request, err := chat.Parse(chat.Completions, body, chat.Options{})
+//	request, err := chat.Parse(chat.Completions, body, chat.Options{Keyed: true})
 //	masked, err := request.Mask(ctx, func() (*piicrf.Conversation, error) {
-//		return detector.NewConversation(piicrf.ConversationConfig{})
+//		return detector.NewConversation(piicrf.ConversationConfig{Key: key})
 //	})
 //	// Send masked.Body, then:
 //	answer = masked.Restore(answer)
@@ -15,6 +15,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	piicrf "github.com/piicrf/piicrf/go"
@@ -38,37 +40,67 @@ func refuse(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
 }
 
-// Options let requests through that Parse would refuse.
+// Options change how a request is masked. Every field is optional.
 type Options struct {
-	// PassFiles lets images, audio and files through, unread.
+	// PassFiles lets images, audio and files through, unread. Otherwise a short note takes the place of each.
 	PassFiles bool
 	// Keyed says that placeholders come from a key, so that those in a compacted history keep their meaning.
 	Keyed bool
+	// Note adds a fixed note to the system prompt, which tells the model what placeholders are.
+	Note bool
+	// Memory carries values from one request to the next. With it, the provider may keep the history.
+	Memory *Memory
+	// Headers are texts that travel beside the body. They are masked after it, into Masked.Headers.
+	Headers []string
 }
 
 // Request is a request whose texts have been located.
 type Request struct {
 	// Stream says whether the request asks for a streamed answer.
-	Stream bool
-	api    API
-	body   string
-	turns  []*turn
-}
-
-// turn is the passages that are masked together.
-type turn struct {
-	passages []*passage
-	answer   bool // the language model wrote it
-	alone    bool // it starts a conversation of its own
+	Stream  bool
+	api     API
+	body    string
+	options Options
+	turns   []*turn
+	edits   []edit // the notes, which need no detection
+	files   int
 }
 
 // Masked is a request that is ready to be sent, and the way back for its answer.
 type Masked struct {
-	Body []byte
-	// Redactions has one entry for each text of the request. It holds personal data.
-	Redactions []piicrf.Redaction
-	api        API
-	restorer   *piicrf.Restorer // nil if there is nothing to restore
+	Body    []byte
+	Headers []string
+	// Findings are what was replaced, in order. They hold personal data.
+	Findings []Finding
+	// TextBytes is how much text was searched, and FilesLeftOut how many files gave way to a note.
+	TextBytes, FilesLeftOut int
+	// Restored lists each placeholder and place once. It is complete when the answer has been read to its end.
+	Restored []Restored
+	// Withheld says why an error took the place of the answer, or of its end. It is nil if none did.
+	Withheld error
+	// Finished says whether a stream came to the end that its API prescribes.
+	Finished bool
+
+	api      API
+	restorer *piicrf.Restorer // nil if answers hold no text
+	guard    *guard
+}
+
+// Finding is one replaced value. Its offsets refer to the string that it was found in.
+type Finding struct {
+	piicrf.Entity
+	// Name is the placeholder without its brackets.
+	Name string
+	// Whole is the value as it was found. It is longer than Text where each of its pieces has a placeholder.
+	Whole string
+}
+
+// Restored says where the answer got a value back.
+type Restored struct {
+	// Name is the placeholder without its brackets.
+	Name string
+	// Tool is the tool whose call had it, or empty for the answer's text.
+	Tool string
 }
 
 // NewBytes returns how much of the request's text is not in the conversation's cache.
@@ -86,66 +118,62 @@ func (r *Request) NewBytes(conversation *piicrf.Conversation) (bytes int) {
 // Mask replaces the request's personal data. It calls start for a new conversation: once, or for each input of an
 // embedding, whose vector must not depend on its neighbours.
 func (r *Request) Mask(ctx context.Context, start func() (*piicrf.Conversation, error)) (*Masked, error) {
-	masked := &Masked{api: r.api}
+	masked := &Masked{api: r.api, FilesLeftOut: r.files, Headers: slices.Clone(r.options.Headers), guard: newGuard()}
+	memory, edits := r.options.Memory, slices.Clone(r.edits)
+	if r.api == Embeddings {
+		memory = nil
+	}
 	var conversation *piicrf.Conversation
-	var edits []edit
 	for _, turn := range r.turns {
 		var err error
-		if conversation == nil || turn.alone {
+		if conversation == nil || r.api == Embeddings {
 			if conversation, err = start(); err != nil {
 				return nil, err
 			}
 		}
-		turnEdits, redactions, err := turn.mask(ctx, conversation)
+		found, err := turn.detect(ctx, conversation)
 		if err != nil {
 			return nil, err
 		}
-		edits, masked.Redactions = append(edits, turnEdits...), append(masked.Redactions, redactions...)
+		var replaced [][]replacement
+		if memory == nil {
+			replaced = turn.replace(conversation, found)
+		} else if replaced, err = memory.replace(turn, found, start); err != nil {
+			return nil, err
+		}
+		for at, passage := range turn.passages {
+			masked.record(passage, replaced[at], turn.answer)
+			if passage.header == nil {
+				edits = append(edits, passage.edits(replaced[at])...)
+			} else {
+				masked.Headers[*passage.header] = unquote(string(apply(passage.value.Raw, passage.edits(replaced[at]))))
+			}
+		}
 	}
 	masked.Body = apply(r.body, edits)
-	if conversation != nil && len(conversation.Mapping()) > 0 && r.api != Embeddings {
-		masked.restorer = piicrf.NewRestorer(conversation.Mapping())
+	if memory != nil {
+		masked.prepareAnswer(memory.recall(masked.guard))
+	} else if r.api != Embeddings {
+		masked.prepareAnswer(maps.Clone(conversation.Mapping()))
 	}
 	return masked, nil
 }
 
-// mask returns the turn's edits to the request's body.
-func (t *turn) mask(ctx context.Context, conversation *piicrf.Conversation) ([]edit, []piicrf.Redaction, error) {
-	var texts []string
-	var found [][]piicrf.Entity
-	chosen := make([][]leaf, len(t.passages))
-	for at, passage := range t.passages {
-		entities, err := conversation.Detect(ctx, passage.view)
-		if err != nil {
-			return nil, nil, err
-		}
-		for leaf, within := range passage.share(entities) {
-			chosen[at], texts, found = append(chosen[at], leaf), append(texts, passage.text(leaf)), append(found, within)
-		}
+// record keeps what the caller and the guard need to know of a passage.
+func (m *Masked) record(p *passage, replaced []replacement, answer bool) {
+	m.TextBytes += len(p.view)
+	for _, r := range replaced {
+		m.Findings = append(m.Findings, Finding{r.Entity, r.name(), r.whole})
 	}
-	redactions := conversation.Replace(texts, found, t.answer)
-	var edits []edit
-	next := redactions
-	for at, passage := range t.passages {
-		var inPassage []edit
-		for _, leaf := range chosen[at] {
-			inPassage = append(inPassage, passage.edits(leaf, next[0])...)
-			next = next[1:]
-		}
-		edits = append(edits, passage.lift(inPassage)...)
+	if !answer {
+		m.guard.learn(p, replaced)
 	}
-	return edits, redactions, nil
 }
 
-// placeholders returns the edits that turn a text into its redaction.
-func placeholders(redaction piicrf.Redaction) []edit {
-	edits := make([]edit, len(redaction.Entities))
-	rest, position := redaction.Text, 0
-	for at, entity := range redaction.Entities {
-		rest = rest[entity.Start-position:]
-		length := strings.IndexByte(rest, ']') + 1 + strings.IndexByte(rest, '[') // a JSON number's has quotes around it
-		edits[at] = edit{entity.Start, entity.End, rest[:length]}
-		rest, position = rest[length:], entity.End
+func (m *Masked) prepareAnswer(mapping map[string]string) {
+	for placeholder, value := range mapping {
+		mapping[placeholder] = strings.Clone(value) // so that a long stream does not keep the request in memory
+		m.guard.addPlaceholder(placeholder)
 	}
-	return edits
+	m.restorer = piicrf.NewRestorer(mapping)
 }

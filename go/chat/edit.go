@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 // edit replaces the bytes from start up to end.
@@ -84,4 +85,17 @@ func quote(text string) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // a string always encodes
 	return strings.TrimSuffix(quoted.String(), "\n")
+}
+
+func unquote(literal string) string { return decoded(gjson.Parse(literal)) }
+
+// replaceValue is the edit that writes raw JSON in a value's place.
+func replaceValue(value gjson.Result, raw string) edit {
+	return edit{value.Index, value.Index + len(value.Raw), raw}
+}
+
+// with returns the document with a field set to raw JSON.
+func with(document, path, raw string) string {
+	edited, _ := sjson.SetRaw(document, path, raw) // the paths are this package's own
+	return edited
 }

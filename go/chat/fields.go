@@ -14,7 +14,10 @@ import (
 var (
 	identifier = regexp.MustCompile(`^[\w$./:+=|-]*$`)
 	setting    = regexp.MustCompile(`^[a-z][a-z0-9_./-]*$`)
+	fieldName  = regexp.MustCompile(`^[a-z_$][\w-]*$`)
 	dataURL    = regexp.MustCompile(`^data:[\w/.+;=-]{0,100};base64,\S{64}`)
+	// OpenAI encrypts some arguments of Codex's tools, such as a subagent's task, as Fernet tokens.
+	encryptedArgument = regexp.MustCompile(`^gAAAAA[\w-]+=*$`)
 )
 
 // onlyFile says whether no text follows the file that a data URL holds.
@@ -42,8 +45,9 @@ var keptAtTop = setOf(`model seed logit_bias max_tokens max_completion_tokens ma
 
 // structuredAtTop are the other top-level fields whose parts the tables below describe.
 var structuredAtTop = setOf(`access_programs audio background_options betas billing_policy cache_control compaction
-	container context_management diagnostics encoding_format fallbacks function_call image include inference_geo
-	mcp_servers modalities moderation prediction prompt_cache_options prompt_cache_retention reasoning reasoning_effort
+	container context_management conversation diagnostics encoding_format fallbacks function_call image include inference_geo
+	mcp_servers modalities moderation prediction previous_response_id
+	prompt_cache_options prompt_cache_retention reasoning reasoning_effort
 	service_tier speed stop stop_sequences stream_options thinking thread tool_choice truncation user_profile_id
 	verbosity web_search_options workspace_id`)
 
@@ -69,10 +73,12 @@ var settingFields = setOf(`action allowed_callers background betas bill_to butto
 
 // idFields keep a value that is an identifier.
 var idFields = setOf(`allowed_domains allowed_tools approval_request_id blocked_domains call_id caller_id
-	clear_tool_inputs comparison_response_id completion_window connector_id container container_id continuation_id
+	clear_tool_inputs comparison_response_id completion_window connector_id container container_id continuation_id conversation
 	country current_time deadline download_id exclude_tools file_id file_ids fingerprint id item_id key keys
-	mcp_server_name memory_limit model namespace previous_message_id prompt_cache_retention retrieved_at server_label
-	server_name signature size skill_id tab_id thought_signature timezone tool_call_id tool_id tool_name tool_names
+	mcp_server_name memory_limit model namespace previous_message_id previous_response_id
+	prompt_cache_retention retrieved_at server_label
+	server_name signature size skill_id tab_id thought_signature thought_signatures
+	timezone tool_call_id tool_id tool_name tool_names
 	tool_use_id toolset_name ttl tunnel_id user_profile_id vector_store_ids version workspace_id`)
 
 // keptFields are kept whatever they hold: the provider's own data, and what it needs to reach a tool's server.
@@ -83,8 +89,8 @@ var keptInMCP = setOf(`authorization authorization_token headers server_url url`
 var named = setOf(`function function_call functions tools tool custom json_schema tool_choice skills`)
 
 // dataFields hold JSON of the user's own making, in which no key has a meaning to the provider.
-var dataFields = map[string]leafKinds{
-	"input": userData, "arguments": userData, "env": fixedKeys, "attributes": fixedKeys, "metadata": fixedKeys,
+var dataFields = map[string]leafTest{
+	"input": userData, "arguments": userData, "env": userData, "attributes": userData, "metadata": userData,
 	"input_examples": settings,
 	// OpenAI's client adds these to an answer, and sends them back with it.
 	"parsed": userData, "parsed_arguments": userData, "parsed_output": userData,
@@ -97,6 +103,12 @@ var (
 	schemaKeywords = setOf(`type format pattern required dependentRequired dependencies propertyOrdering discriminator
 		contentEncoding contentMediaType $ref $dynamicRef $anchor $dynamicAnchor $id $schema`)
 )
+
+// resultParts are the types of the parts that a tool's result may have, besides files.
+var resultParts = setOf(`text input_text output_text encrypted_content search_result document tool_reference browser_state`)
+
+// compactionTypes ask the provider to compact the history, or hold what it made of it.
+var compactionTypes = setOf(`compaction compaction_summary compaction_trigger context_compaction`)
 
 // An object is or names a file if it has one of fileTypes, or a value in one of fileFields.
 var (
@@ -117,21 +129,38 @@ func (o object) has(key string) bool {
 // fromModel says whether a message, or an item of the Responses API, was written by the language model.
 func (o object) fromModel() bool {
 	kind := o["type"].Str
-	return o["role"].Str == "assistant" || strings.HasSuffix(kind, "_call") ||
-		slices.Contains([]string{"reasoning", "compaction", "program", "mcp_approval_request"}, kind)
+	return o["role"].Str == "assistant" || strings.HasSuffix(kind, "_call") || compactionTypes[kind] ||
+		slices.Contains([]string{"reasoning", "program", "mcp_approval_request"}, kind)
+}
+
+// isResult says whether the object is what one of the client's tools returned.
+func (o object) isResult() bool {
+	role, kind := o["role"].Str, o["type"].Str
+	return role == "tool" || role == "function" || kind == "tool_result" || kind == "mcp_tool_result" ||
+		strings.HasSuffix(kind, "_call_output")
 }
 
 // isPart says whether an object in a message's content or a tool's output has a shape of the API's. Otherwise it is a
-// record that the app did not turn into a string, which the provider will read before it objects.
-func (o object) isPart() bool {
+// record that the app did not turn into a string, which the provider will read before it objects. A tool's records
+// often have a type of their own, so in its result only the listed types count.
+func (o object) isPart(inResult bool) bool {
+	if inResult && o.has("type") {
+		return resultParts[o["type"].Str] || fileTypes[o["type"].Str]
+	}
 	return o.has("type") || o.has("outcome") || o.has("frames") || o.fileField("") != nil
+}
+
+// isFilePart says whether a part is a file, in a place where a text may stand too.
+func (o object) isFilePart() bool {
+	kind, source := o["type"].Str, o["source"].Get("type").Str
+	return fileTypes[kind] && kind != "computer_screenshot" || kind == "document" && (fileTypes[source] || source == "url")
 }
 
 // providersOwn says whether the object is thinking, or the result of a tool that the provider ran. Such an object
 // comes back as history and may be checked then, so it keeps its placeholders.
 func (o object) providersOwn() bool {
 	kind := o["type"].Str
-	return slices.Contains([]string{"thinking", "redacted_thinking", "compaction"}, kind) ||
+	return slices.Contains([]string{"thinking", "redacted_thinking"}, kind) || compactionTypes[kind] ||
 		strings.HasPrefix(kind, "reasoning") || o.sealed()
 }
 
@@ -140,7 +169,7 @@ func (o object) sealed() bool {
 	switch kind := o["type"].Str; kind {
 	case "redacted_thinking", "reasoning.encrypted":
 		return true
-	case "thinking", "reasoning", "reasoning.text", "compaction":
+	case "thinking", "reasoning", "reasoning.text", "compaction", "compaction_summary", "context_compaction":
 		return o.has("signature") || o.has("encrypted_content")
 	case "web_search_result_location":
 		return o.has("encrypted_index")

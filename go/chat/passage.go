@@ -3,7 +3,6 @@ package chat
 import (
 	"encoding/json"
 	"iter"
-	"slices"
 	"strings"
 
 	piicrf "github.com/piicrf/piicrf/go"
@@ -22,6 +21,8 @@ type passage struct {
 	bare bool
 	// unrestored text came from the provider, and still has its placeholders.
 	unrestored bool
+	// header is the passage's place in Options.Headers, or nil if it lies in the body.
+	header *int
 }
 
 // leaf is a string or a number of a passage.
@@ -33,45 +34,44 @@ type leaf struct {
 
 func (l leaf) isNumber() bool { return l.literal[0] != '"' }
 
-// leafKinds says which of a document's keys and numbers may be masked. Its other strings always may.
-type leafKinds int
+// leafTest says whether a string or a number of a document may be masked.
+type leafTest func(token gjson.Result, isKey bool) bool
 
-const (
-	userData    leafKinds = iota // all of them
-	fixedKeys                    // all numbers, and keys that are no identifiers
-	settings                     // those keys, and numbers as long as a phone's
-	stringsOnly                  // none
-)
+// userData is for JSON in which nothing has a meaning to the provider.
+func userData(gjson.Result, bool) bool { return true }
 
 const phoneDigits = 7
 
-func (kinds leafKinds) takes(token gjson.Result, isKey bool) bool {
-	switch {
-	case isKey:
-		return kinds == userData || kinds != stringsOnly && !identifier.MatchString(token.Str)
-	case token.Type == gjson.String:
-		return true
-	case kinds == settings:
+// settings is for JSON that the provider may check. It keeps keys that read as a field's name, and numbers that are
+// shorter than a phone's.
+func settings(token gjson.Result, isKey bool) bool {
+	if token.Type == gjson.Number {
 		return len(token.Raw) >= phoneDigits && !strings.ContainsAny(token.Raw, ".eE")
 	}
-	return kinds != stringsOnly
+	return !isKey || !fieldName.MatchString(token.Str)
 }
 
-// textPassage reads a string. One that holds a JSON object or array is read as that document.
+// textPassage reads a string as it is written, so that what the model copies from it comes back byte for byte.
 func textPassage(value gjson.Result) *passage {
 	text := decoded(value)
-	if start := strings.TrimLeft(text, jsonSpace); start != "" && (start[0] == '{' || start[0] == '[') && json.Valid([]byte(text)) {
-		p := documentPassage("", gjson.Result{Raw: text}, userData)
-		p.value, p.quoted = value, true
-		return p
-	}
 	return &passage{view: text, leaves: []leaf{{value.Raw, value.Index, 0, len(text)}}, value: value}
+}
+
+// quotedPassage reads a string that must stay valid JSON, if it is that.
+func quotedPassage(value gjson.Result, takes leafTest) *passage {
+	text := decoded(value)
+	if !strings.ContainsAny(text, "{[") || !json.Valid([]byte(text)) {
+		return textPassage(value)
+	}
+	p := documentPassage("", gjson.Result{Raw: text}, takes)
+	p.value, p.quoted = value, true
+	return p
 }
 
 const jsonSpace = " \t\r\n"
 
 // documentPassage reads any valid JSON value, after a prefix that names it. It stops after too many leaves.
-func documentPassage(prefix string, value gjson.Result, kinds leafKinds) *passage {
+func documentPassage(prefix string, value gjson.Result, takes leafTest) *passage {
 	var view strings.Builder
 	view.WriteString(prefix)
 	p, document := &passage{value: value}, value.Raw
@@ -82,14 +82,18 @@ func documentPassage(prefix string, value gjson.Result, kinds leafKinds) *passag
 			break
 		}
 		token := gjson.Parse(document[at+gap:])
-		text, quotes, offset := token.Raw, "", value.Index+at+gap
+		token.Index = value.Index + at + gap
+		text, quotes := token.Raw, ""
 		if token.Type == gjson.String {
 			text, quotes = decoded(token), `"`
 		}
 		view.WriteString(document[at:at+gap] + quotes)
 		at += gap + len(token.Raw)
-		if text != "" && kinds.takes(token, strings.HasPrefix(strings.TrimLeft(document[at:], jsonSpace), ":")) {
-			p.leaves = append(p.leaves, leaf{token.Raw, offset, view.Len(), view.Len() + len(text)})
+		isKey := strings.HasPrefix(strings.TrimLeft(document[at:], jsonSpace), ":")
+		if text != "" && takes(token, isKey) {
+			p.leaves = append(p.leaves, leaf{token.Raw, token.Index, view.Len(), view.Len() + len(text)})
+		} else if dataURL.MatchString(text) {
+			text = "" // a file tells the detector nothing
 		}
 		view.WriteString(text)
 		view.WriteString(quotes)
@@ -98,13 +102,13 @@ func documentPassage(prefix string, value gjson.Result, kinds leafKinds) *passag
 	return p
 }
 
-func (p *passage) text(l leaf) string { return p.view[l.start:l.end] }
+func (p *passage) text(leaf int) string { return p.view[p.leaves[leaf].start:p.leaves[leaf].end] }
 
 // share gives each leaf its part of the view's entities. It leaves out short numbers that have none: they are counts
 // and indexes, which must not turn into strings because an age or a house number was the same.
-func (p *passage) share(entities []piicrf.Entity) iter.Seq2[leaf, []piicrf.Entity] {
-	return func(yield func(leaf, []piicrf.Entity) bool) {
-		for _, l := range p.leaves {
+func (p *passage) share(entities []piicrf.Entity) iter.Seq2[int, []piicrf.Entity] {
+	return func(yield func(int, []piicrf.Entity) bool) {
+		for at, l := range p.leaves {
 			for len(entities) > 0 && entities[0].End <= l.start {
 				entities = entities[1:]
 			}
@@ -114,41 +118,52 @@ func (p *passage) share(entities []piicrf.Entity) iter.Seq2[leaf, []piicrf.Entit
 					break
 				}
 				e.Start, e.End = max(e.Start, l.start)-l.start, min(e.End, l.end)-l.start
-				if e.Text = p.text(l)[e.Start:e.End]; strings.TrimSpace(e.Text) != "" {
+				if e.Text = p.text(at)[e.Start:e.End]; strings.TrimSpace(e.Text) != "" {
 					within = append(within, e)
 				}
 			}
-			if (within != nil || !l.isNumber() || len(l.literal) > 3) && !yield(l, within) {
+			if within == nil && l.isNumber() && len(l.literal) <= 3 {
+				continue
+			}
+			if !yield(at, within) {
 				return
 			}
 		}
 	}
 }
 
-// edits returns what a leaf's redaction changes in the document that the leaf lies in.
-func (p *passage) edits(l leaf, redaction piicrf.Redaction) []edit {
-	edits := placeholders(redaction)
-	if p.unrestored {
-		edits = slices.DeleteFunc(edits, func(e edit) bool {
-			_, isPlaceholder := redaction.Mapping[p.text(l)[e.start:e.end]]
-			return isPlaceholder
-		})
-	}
-	if p.bare {
-		for at := range edits {
-			edits[at].text = strings.Trim(edits[at].text, "[]")
+// byLeaf turns a passage's replacements into edits of each leaf's text.
+func (p *passage) byLeaf(replaced []replacement) iter.Seq2[int, []edit] {
+	return func(yield func(int, []edit) bool) {
+		var edits []edit
+		for at, r := range replaced {
+			written := r.placeholder
+			if p.bare {
+				written = r.name()
+			}
+			edits = append(edits, edit{r.Start, r.End, written})
+			if at+1 < len(replaced) && replaced[at+1].leaf == r.leaf {
+				continue
+			}
+			if !yield(r.leaf, edits) {
+				return
+			}
+			edits = nil
 		}
 	}
-	if l.isNumber() && len(edits) > 0 {
-		return []edit{{l.offset, l.offset + len(l.literal), quote(redaction.Text)}}
-	}
-	return intoString(l.literal, l.offset, edits)
 }
 
-// lift turns the edits of the passage's leaves into edits of the request's body.
-func (p *passage) lift(edits []edit) []edit {
-	if !p.quoted {
-		return edits
+// edits returns what the replacements change in the JSON that the passage was read from.
+func (p *passage) edits(replaced []replacement) (edits []edit) {
+	for at, inLeaf := range p.byLeaf(replaced) {
+		if l := p.leaves[at]; l.isNumber() {
+			edits = append(edits, edit{l.offset, l.offset + len(l.literal), quote(string(apply(l.literal, inLeaf)))})
+		} else {
+			edits = append(edits, intoString(l.literal, l.offset, inLeaf)...)
+		}
 	}
-	return intoString(p.value.Raw, p.value.Index, edits)
+	if p.quoted {
+		return intoString(p.value.Raw, p.value.Index, edits)
+	}
+	return edits
 }

@@ -18,52 +18,69 @@ const (
 
 // parser collects a request's passages, turn by turn. After the first error it does nothing.
 type parser struct {
-	options Options
-	turns   []*turn
-	texts   int
-	place   string // the turn, such as messages[3]
-	err     error
+	Request
+	texts int
+	place string // such as messages[3]
+	err   error
 }
 
 // scope is what a value's surroundings say about it.
 type scope struct {
 	key        string // the field that holds it, in lower case
-	depth      int
 	unrestored bool
+	inResult   bool // it lies in a tool's result
 }
 
 // Parse finds the texts of a request. It needs no model.
 func Parse(api API, body []byte, options Options) (*Request, error) {
-	request := &Request{api: api, body: string(body)}
-	if !utf8.Valid(body) || !json.Valid(body) || !gjson.Parse(request.body).IsObject() {
+	p := &parser{Request: Request{api: api, body: string(body), options: options}, place: "the body"}
+	root := gjson.Parse(p.body)
+	if !utf8.Valid(body) || !json.Valid(body) || !root.IsObject() {
 		return nil, refuse("the body must be one JSON object, in UTF-8")
 	}
-	p, root := &parser{options: options, place: "the body"}, gjson.Parse(request.body)
-	top := p.members(root)
-	p.refuseStoredHistory(top)
-	for _, key := range history {
-		p.prompt(api, key, top[key])
+	if nesting(p.body) > maxDepth {
+		return nil, refuse("its fields are nested more than %d deep", maxDepth)
 	}
-	p.start("the body", &turn{alone: api == Embeddings})
-	p.each(root, 0, func(name, value gjson.Result) {
-		switch key := fold(name.Str); {
-		case slices.Contains(history, key) || keptAtTop[key] && (key != "model" || value.Type == gjson.String):
-		case structuredAtTop[key]:
-			p.value(value, scope{key: key})
-		case fileFields[key] && top.has(key) && !options.PassFiles:
-			p.refuseFile()
-		case key == "metadata":
-			p.add(documentPassage("", value, fixedKeys))
-		default:
-			p.key(name)
-			p.unknown(name.Raw+": ", value, settings)
-		}
-	})
+	top := p.members(root)
+	p.checkStoredHistory(top)
+	for _, key := range history {
+		p.prompt(key, top[key])
+	}
+	p.place, p.turns = "the body", append(p.turns, &turn{})
+	p.each(root, func(name, value gjson.Result) { p.otherField(name, value, top) })
+	for at, header := range options.Headers {
+		passage := quotedPassage(gjson.Parse(quote(header)), settings)
+		passage.header = &at
+		p.add(passage)
+	}
+	if options.Note {
+		p.addPlaceholderNote(root, top)
+	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	request.turns, request.Stream = p.turns, top["stream"].Bool()
-	return request, nil
+	p.Stream = top["stream"].Bool()
+	return &p.Request, nil
+}
+
+// nesting returns the greatest depth of a valid document's objects and arrays.
+func nesting(document string) (deepest int) {
+	depth, inString := 0, false
+	for at := 0; at < len(document); at++ {
+		switch b := document[at]; {
+		case b == '\\':
+			at++
+		case b == '"':
+			inString = !inString
+		case inString:
+		case b == '{' || b == '[':
+			depth++
+			deepest = max(deepest, depth)
+		case b == '}' || b == ']':
+			depth--
+		}
+	}
+	return deepest
 }
 
 func (p *parser) refuse(format string, args ...any) {
@@ -72,72 +89,94 @@ func (p *parser) refuse(format string, args ...any) {
 	}
 }
 
-const storedHistory = "%s refers to history that the provider keeps, whose placeholders the gateway no longer knows; " +
-	"send the whole conversation with each request"
-
-func (p *parser) refuseStoredHistory(top object) {
-	for _, key := range []string{"previous_response_id", "conversation"} {
-		if top.has(key) {
-			p.refuse(storedHistory, key)
-		}
+// refuseStored refuses a field that leaves the history with the provider, unless a Memory has its values.
+func (p *parser) refuseStored(field string) {
+	if p.options.Memory == nil {
+		p.refuse("%s refers to history that the provider keeps, whose placeholders the gateway no longer knows; "+
+			"send the whole conversation with each request, and store: false", field)
 	}
-	if top["thread"].Get("type").Str == "continue" {
-		p.refuse(storedHistory, "thread")
+}
+
+func (p *parser) checkStoredHistory(top object) {
+	// A thread is refused when it is created, before a conversation comes to depend on it.
+	for _, key := range []string{"previous_response_id", "conversation", "thread"} {
+		if top.has(key) {
+			p.refuseStored(key)
+		}
 	}
 	if top["background"].Bool() {
 		p.refuse("a background response is fetched by a later request, which could not be restored; leave background out")
 	}
 }
 
-func (p *parser) refuseFile() {
-	p.refuse("%s has an image, audio or a file, which cannot be searched for personal data; "+
-		"send its text, or start the gateway with --pass-files", p.place)
-}
+func (p *parser) turn() *turn { return p.turns[len(p.turns)-1] }
 
-func (p *parser) start(place string, t *turn) { p.place, p.turns = place, append(p.turns, t) }
+// enter goes on with the present turn, unless the speaker changes. Each input of an embedding is a turn.
+func (p *parser) enter(place string, answer bool) {
+	p.place = place
+	if len(p.turns) == 0 || p.turn().answer != answer || p.api == Embeddings {
+		p.turns = append(p.turns, &turn{answer: answer})
+	}
+}
 
 func (p *parser) add(passage *passage) {
 	if p.texts += len(passage.leaves); p.texts > maxTexts {
 		p.refuse("it has over %d strings and numbers; send fewer", maxTexts)
 	} else if len(passage.leaves) > 0 && strings.TrimSpace(passage.view) != "" {
-		last := p.turns[len(p.turns)-1]
-		last.passages = append(last.passages, passage)
+		p.turn().passages = append(p.turn().passages, passage)
 	}
 }
 
-// prompt makes a turn of each item of a field such as messages.
-func (p *parser) prompt(api API, key string, value gjson.Result) {
-	item := func(place string, value gjson.Result) {
-		if len(p.turns) > maxTexts {
-			p.refuse("it has over %d messages; send fewer", maxTexts)
-		}
-		if value.Type == gjson.Number || value.IsArray() {
-			p.refuse("%s holds token numbers, which cannot be searched for personal data; send text "+
-				"(in LangChain, set check_embedding_ctx_length=False)", place)
-		}
-		p.start(place, &turn{alone: api == Embeddings})
-		if !value.IsObject() {
-			p.value(value, scope{key: key})
-			return
-		}
-		members := p.members(value)
-		p.turns[len(p.turns)-1].answer = members.fromModel()
-		if kind := members["type"].Str; kind == "item_reference" || key == "input" && kind == "" && len(members) == 1 && members.has("id") {
-			p.refuse(storedHistory+", and store: false", place)
-		}
-		p.object(value, members, scope{key: key})
+// prompt reads a field such as messages.
+func (p *parser) prompt(key string, value gjson.Result) {
+	if value.IsArray() {
+		p.each(value, func(index, item gjson.Result) { p.item(key, fmt.Sprintf("%s[%d]", key, index.Int()), item) })
+	} else if value.Exists() {
+		p.item(key, key, value)
 	}
-	if !value.IsArray() {
-		item(key, value)
+}
+
+func (p *parser) item(key, place string, value gjson.Result) {
+	if len(p.turns) > maxTexts {
+		p.refuse("it has over %d messages; send fewer", maxTexts)
+	}
+	if value.Type == gjson.Number || value.IsArray() {
+		p.refuse("%s holds token numbers, which cannot be searched for personal data; send text "+
+			"(in LangChain, set check_embedding_ctx_length=False)", place)
+	}
+	if !value.IsObject() {
+		p.enter(place, false)
+		p.value(value, scope{key: key})
 		return
 	}
-	p.each(value, 0, func(index, value gjson.Result) { item(fmt.Sprintf("%s[%d]", key, index.Int()), value) })
+	p.place = place
+	members := p.members(value)
+	p.enter(place, members.fromModel())
+	kind := members["type"].Str
+	if kind == "item_reference" || key == "input" && len(members) == 1 && members.has("id") {
+		p.refuseStored(place)
+	}
+	p.object(value, members, scope{key: key})
 }
 
-func (p *parser) each(container gjson.Result, depth int, visit func(key, value gjson.Result)) {
-	if depth > maxDepth {
-		p.refuse("%s is nested more than %d deep", p.place, maxDepth)
+// otherField reads a top-level field that is no part of the prompt.
+func (p *parser) otherField(name, value gjson.Result, top object) {
+	switch key := fold(name.Str); {
+	case slices.Contains(history, key):
+	case keptAtTop[key] && (key != "model" || value.Type == gjson.String):
+	case structuredAtTop[key]:
+		p.value(value, scope{key: key})
+	case fileFields[key] && top.has(key) && !p.options.PassFiles:
+		p.refuseFile()
+	case key == "metadata":
+		p.document("", value, userData)
+	default:
+		p.key(name)
+		p.document(name.Raw+": ", value, settings)
 	}
+}
+
+func (p *parser) each(container gjson.Result, visit func(key, value gjson.Result)) {
 	container.ForEach(func(key, value gjson.Result) bool {
 		if p.err == nil {
 			visit(key, value)
@@ -149,7 +188,7 @@ func (p *parser) each(container gjson.Result, depth int, visit func(key, value g
 // members refuses a repeated key, since the provider might read the one that did not decide what is kept.
 func (p *parser) members(value gjson.Result) object {
 	members := object{}
-	p.each(value, 0, func(name, value gjson.Result) {
+	p.each(value, func(name, value gjson.Result) {
 		if _, repeated := members[fold(name.Str)]; repeated || len(members) > maxTexts {
 			p.refuse("%s has a key twice, perhaps in another letter case, or too many keys; give each key once", p.place)
 		}
@@ -159,76 +198,85 @@ func (p *parser) members(value gjson.Result) object {
 }
 
 func (p *parser) key(name gjson.Result) {
-	if !identifier.MatchString(name.Str) {
-		p.add(documentPassage("", name, stringsOnly))
+	if !fieldName.MatchString(name.Str) {
+		p.add(textPassage(name))
 	}
 }
 
-// unknown searches the whole of a value that the tables do not describe.
-func (p *parser) unknown(prefix string, value gjson.Result, kinds leafKinds) {
-	passage := documentPassage(prefix, value, kinds)
-	if !p.options.PassFiles && slices.ContainsFunc(passage.leaves, func(l leaf) bool { return dataURL.MatchString(passage.text(l)) }) {
-		p.refuseFile()
-	}
-	p.add(passage)
+// document searches the whole of a value that the tables do not describe.
+func (p *parser) document(prefix string, value gjson.Result, takes leafTest) {
+	p.add(documentPassage(prefix, value, func(token gjson.Result, isKey bool) bool {
+		return takes(token, isKey) && !p.takeFile(token)
+	}))
 }
 
 func (p *parser) value(value gjson.Result, s scope) {
+	isText := s.key == "content" || s.key == "text"
 	switch {
-	case value.IsObject() && !structuredAtTop[s.key] && !structuredBelow[s.key]:
-		p.unknown("", value, settings)
+	case value.IsObject() && (s.key == "content" || s.key == "output"):
+		p.part(value, s)
+	case value.IsObject() && (structuredAtTop[s.key] || structuredBelow[s.key]):
+		p.object(value, p.members(value), s)
 	case value.IsObject():
-		if members := p.members(value); (s.key == "content" || s.key == "output") && !members.isPart() {
-			p.unknown("", value, userData)
-		} else {
-			p.object(value, members, s)
-		}
+		p.document("", value, settings)
 	case value.IsArray():
-		s.depth++
-		p.each(value, s.depth, func(_, item gjson.Result) { p.value(item, s) })
-	case value.Type == gjson.Number && (s.key == "content" || s.key == "text" || s.key == "output"):
-		p.add(documentPassage("", value, userData))
+		p.each(value, func(_, item gjson.Result) { p.value(item, s) })
+	case value.Type == gjson.Number && (isText || s.key == "output"):
+		p.document("", value, userData)
 	case value.Type != gjson.String || keeps(s.key, value.Str):
-	case s.key != "content" && s.key != "text" && dataURL.MatchString(value.Str) && (!p.options.PassFiles || onlyFile(value.Str)):
-		if !p.options.PassFiles {
-			p.refuseFile()
-		}
-	default:
+	case s.key == "arguments":
+		p.add(quotedPassage(value, userData))
+	case isText || !p.takeFile(value):
 		passage := textPassage(value)
 		passage.unrestored = s.unrestored
 		p.add(passage)
 	}
 }
 
+// part reads an object in a message's content or a tool's output.
+func (p *parser) part(value gjson.Result, s scope) {
+	switch members := p.members(value); {
+	case members.isFilePart() && !p.options.PassFiles && !p.turn().answer:
+		p.leaveOutPart(value, members)
+	case members.isPart(s.inResult):
+		p.object(value, members, s)
+	default:
+		p.document("", value, userData)
+	}
+}
+
 func (p *parser) object(value gjson.Result, members object, s scope) {
-	kind, answer := members["type"].Str, p.turns[len(p.turns)-1].answer
-	if kind == "compaction" && !p.options.Keyed {
-		p.refuse("%s is a compacted history, whose numbered placeholders would now stand for other values; "+
-			"turn compaction off, or start the gateway with --key-file", p.place)
+	kind, answer := members["type"].Str, p.turn().answer
+	if compactionTypes[kind] && !p.options.Keyed {
+		p.refuse("%s compacts the history, whose numbered placeholders would then stand for other values; "+
+			"turn compaction off, or use keyed placeholders", p.place)
 	}
 	if answer && members.sealed() {
 		return
 	}
 	holdsFile := members.fileField(s.key)
-	if holdsFile != nil && !p.options.PassFiles {
+	if holdsFile != nil && !p.options.PassFiles && kind != "image_generation_call" {
 		p.refuseFile()
 	}
-	p.each(value, s.depth+1, func(name, value gjson.Result) {
-		key := fold(name.Str)
-		inner := scope{key, s.depth + 1, s.unrestored || answer && members.providersOwn()}
-		kinds, isData := dataFields[key]
-		switch p.key(name); {
+	inner := scope{unrestored: s.unrestored || answer && members.providersOwn(), inResult: s.inResult || members.isResult()}
+	p.each(value, func(name, value gjson.Result) {
+		p.key(name)
+		inner.key = fold(name.Str)
+		switch key := inner.key; {
 		case keptFields[key] || holdsFile != nil && holdsFile(key) || answer && key == "logprobs":
 		case keptInMCP[key] && (kind == "mcp" || s.key == "mcp_servers"):
-		case key == "definition" && (kind == "grammar" || s.key == "grammar"):
+		case key == "definition" && value.Type == gjson.String && (kind == "grammar" || s.key == "grammar"):
+			grammar := textPassage(value)
+			grammar.bare = true // brackets would be syntax
+			p.add(grammar)
 		case key == "name" && value.Type == gjson.String:
 			p.name(value, members, s.key)
 		case key == "variables" && value.IsObject():
 			p.variables(value, inner)
 		case schemaFields[key]:
-			p.schema(value, inner.depth)
-		case isData && value.Type != gjson.String:
-			p.add(documentPassage("", value, kinds))
+			p.schema(value)
+		case dataFields[key] != nil && value.Type != gjson.String:
+			p.add(documentPassage("", value, dataFields[key]))
 		default:
 			p.value(value, inner)
 		}
@@ -240,7 +288,7 @@ func (p *parser) name(value gjson.Result, members object, parent string) {
 	role := members["role"].Str
 	ofTool := role == "function" || role == "tool" || role == "" && (named[parent] || members.has("type"))
 	if !ofTool || !identifier.MatchString(value.Str) {
-		passage := documentPassage(`"name": `, value, stringsOnly)
+		passage := documentPassage(`"name": `, value, userData)
 		passage.bare = role != ""
 		p.add(passage)
 	}
@@ -248,32 +296,32 @@ func (p *parser) name(value gjson.Result, members object, parent string) {
 
 // variables are a prompt's, and may have any name, even that of a setting.
 func (p *parser) variables(value gjson.Result, s scope) {
-	p.each(value, s.depth, func(name, value gjson.Result) {
+	p.each(value, func(name, value gjson.Result) {
 		if value.IsObject() {
 			p.value(value, s)
 		} else {
-			p.add(documentPassage(name.Raw+": ", value, fixedKeys))
+			p.add(documentPassage(name.Raw+": ", value, userData))
 		}
 	})
 }
 
 // schema searches a JSON schema's prose and its example values, and keeps all that gives it its shape.
-func (p *parser) schema(value gjson.Result, depth int) {
+func (p *parser) schema(value gjson.Result) {
 	if value.Type == gjson.String {
 		p.add(textPassage(value))
 	}
 	if value.Type != gjson.JSON {
 		return
 	}
-	p.each(value, depth, func(name, value gjson.Result) {
+	p.each(value, func(name, value gjson.Result) {
 		switch {
 		case schemaKeywords[name.Str]:
 		case schemaValues[name.Str]:
-			p.add(documentPassage("", value, stringsOnly))
+			p.add(documentPassage("", value, settings))
 		case schemaMaps[name.Str] && value.IsObject():
-			p.each(value, depth, func(_, property gjson.Result) { p.schema(property, depth+1) })
+			p.each(value, func(_, property gjson.Result) { p.schema(property) })
 		default:
-			p.schema(value, depth+1)
+			p.schema(value)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/chat"
 	"github.com/piicrf/piicrf/go/internal/testbed"
+	"github.com/piicrf/piicrf/go/policy"
 )
 
 var phrases = map[string]string{
@@ -62,12 +63,18 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 			[{"type":"text","text":"«Ann|[N_1]»"},{"type":"document","title":"«Bob|[N_2]»","source":{"type":"text","data":"«Zoe|[N_3]»"}}]}]}]}`,
 		"schema": `{"tools":[{"name":"Ann","description":"«Ann|[N_1]»","input_schema":{"required":["Ann"],"properties":{
 			"Ann":{"enum":["«Bob|[N_2]»",42],"pattern":"Ann","maximum":5550173},"default":{"type":"secret","$ref":"#/Ann"},
-			"type":{"description":"«Ann|[N_1]»","default":{"Ann":"«Ann|[N_1]»"}}}}}]}`,
+			"type":{"description":"«Ann|[N_1]»","default":{"to":"«Ann|[N_1]»"}}}}}]}`,
 		"unknown fields": `{"seed":5550173,"top_k":42,"model":"Ann","x":{"id":"«Ann|[N_1]»","«ann@x.org|[E_1]»":«5550173|"[P_1]"»},
-			"metadata":{"Ann":"«Ann|[N_1]»"},"«Bob|[N_2]» ?":null}`,
-		"text in a setting": `{"input":[{"role":"secret","reason":"«Ann|[N_1]» said no","id":"«ann@x.org|[E_1]»"}]}`,
-		"letter case":       `{"MESSAGES":[{"Role":"user","Content":"«Ann|[N_1]»"}]}`,
-		"variables":         `{"prompt":{"id":"Ann","variables":{"id":"«Ann|[N_1]»","x":{"type":"input_text","text":"«Bob|[N_2]»"}}}}`,
+			"metadata":{"«Ann|[N_1]»":"«Ann|[N_1]»"},"«Bob|[N_2]» ?":null}`,
+		"text in a setting":   `{"input":[{"role":"secret","reason":"«Ann|[N_1]» said no","id":"«ann@x.org|[E_1]»"}]}`,
+		"numbers in a schema": `{"tools":[{"parameters":{"default":«5550173|"[P_1]"»,"items":{"enum":[42,«5550173|"[P_1]"»]}}}]}`,
+		"a grammar":           `{"tools":[{"type":"custom","format":{"type":"grammar","syntax":"lark","definition":"start: \"«Ann|N_1»\""}}]}`,
+		"a record with a type": `{"messages":[{"role":"tool","content":[{"type":"row","id":"«Ann|[N_1]»","tel":«5550173|"[P_1]"»}]}],
+			"input":[{"type":"function_call_output","output":[{"type":"thinking","signature":"«Bob|[N_2]»"}]}]}`,
+		"the provider's own ciphertext": `{"input":[{"type":"function_call","arguments":"{\"message\":\"gAAAAA-Ann-\"}"},
+			{"role":"assistant","provider_specific_fields":{"thought_signatures":["Ann"]}},{"role":"user","content":"gAAAAA-«Bob|[N_1]»-"}]}`,
+		"letter case": `{"MESSAGES":[{"Role":"user","Content":"«Ann|[N_1]»"}]}`,
+		"variables":   `{"prompt":{"id":"Ann","variables":{"id":"«Ann|[N_1]»","x":{"type":"input_text","text":"«Bob|[N_2]»"}}}}`,
 		"thinking": `{"messages":[{"role":"user","content":"«Ann|[N_1]»"},{"role":"assistant","content":[
 			{"type":"thinking","thinking":"[N_1] Bob","signature":"x"},{"type":"redacted_thinking","data":"Bob"},
 			{"type":"web_search_tool_result","content":[{"title":"Bob"}]},{"type":"thinking","thinking":"[N_1] «Zoe|[N_2]»"}]},
@@ -80,6 +87,74 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 		got := mask(t, detector, chat.Messages, change.ReplaceAllString(body, "$1"), chat.Options{PassFiles: name == "files"})
 		if want := change.ReplaceAllString(body, "$2"); string(got.Body) != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got.Body, want)
+		}
+	}
+}
+
+func TestAllBetweenTwoAnswersIsOneTurn(t *testing.T) {
+	detector, _ := testbed.NewDetector(t, map[string]string{"Dr Quill": "N"})
+	rule, err := policy.Load(writePolicy(t, "[[rule]]\nlabel = 'N'\npattern = 'name is (?P<value>\\w+)'"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Only the last mention of each name is found. It reaches back to the last answer, and no further.
+	body := `{"tools":[{"description":"for «Ottilie|[N_1]»"}],"system":"Serve «Ottilie|[N_1]», not Wendel.","messages":[
+		{"role":"user","content":"My name is «Ottilie|[N_1]»."},
+		{"role":"assistant","content":[{"type":"tool_use","input":{"«Ottilie|[N_1]»":1}}]},
+		{"role":"tool","content":"{\"«Wendel|[N_2]»\": 1}"},{"role":"user","content":"His name is «Wendel|[N_2]»."}]}`
+	got := mask(t, detector, chat.Messages, change.ReplaceAllString(body, "$1"), chat.Options{}, piicrf.WithPolicy(rule))
+	if want := change.ReplaceAllString(body, "$2"); string(got.Body) != want {
+		t.Errorf(" got %s\nwant %s", got.Body, want)
+	}
+}
+
+func writePolicy(t *testing.T, source string) string {
+	dir := t.TempDir()
+	testbed.Write(t, dir, "policy.toml", []byte(source))
+	return dir + "/policy.toml"
+}
+
+func TestANoteTakesThePlaceOfEachFile(t *testing.T) {
+	detector, _ := testbed.NewDetector(t, phrases)
+	note := regexp.MustCompile(`\(A privacy gateway left out[^"]*`)
+	for api, body := range map[chat.API]string{
+		chat.Messages: `{"messages":[{"role":"user","content":[{"type":"tool_result","content":[
+			«{"type":"image","source":{"type":"base64","data":"Ann"}}|{"type":"text","text":"NOTE"}»]},
+			«{"type":"document","title":"Ann","source":{"type":"url"},"cache_control":{"type":"ephemeral"}}|{"type":"text","text":"NOTE","cache_control":{"type":"ephemeral"}}»]}]}`,
+		chat.Responses: `{"input":[{"type":"function_call_output","output":[«{"type":"input_image","file_id":"Ann"}|{"type":"input_text","text":"NOTE"}»]},
+			{"type":"function_call_output","output":"«` + picture + `|NOTE»"},{"type":"image_generation_call","result":"Ann"}]}`,
+		chat.Completions: `{"messages":[{"content":[«{"type":"input_audio","input_audio":{}}|{"type":"text","text":"NOTE"}»]}],
+			"new":{"a":["«` + picture + `|NOTE»"]}}`,
+	} {
+		got := mask(t, detector, api, change.ReplaceAllString(body, "$1"), chat.Options{})
+		if want := change.ReplaceAllString(body, "$2"); note.ReplaceAllString(string(got.Body), "NOTE") != want || got.FilesLeftOut != 2 {
+			t.Errorf("%d files:\n got %s\nwant %s", got.FilesLeftOut, got.Body, want)
+		}
+	}
+}
+
+func TestTheNoteAboutPlaceholdersEndsTheSystemPrompt(t *testing.T) {
+	detector, _ := testbed.NewDetector(t, phrases)
+	note := regexp.MustCompile(`A privacy gateway has replaced[^"]*`)
+	for api, bodies := range map[chat.API][]string{
+		chat.Messages: {
+			` {«|"system":"NOTE",»"messages":[]}`, `{"system":«[]|"NOTE"»}`, `{"system":"«Ann|[N_1]\n\nNOTE»"}`,
+			`{"system":[{"type":"text","text":"a"} «|,{"type":"text","text":"NOTE"}»]}`,
+		},
+		chat.Completions: {
+			`{"messages":[ «|{"role":"system","content":"NOTE"},»{"role":"user","content":"«Ann|[N_1]»"}]}`,
+			`{"messages":[{"role":"system","content":"a«|\n\nNOTE»"},{"role":"system","content":"b"}]}`,
+		},
+		chat.Responses: {
+			`{«|"instructions":"NOTE",»"input":"a"}`, `{"instructions":"a«|\n\nNOTE»","input":[{"role":"developer","content":"b"}]}`,
+			`{"input":[{"type":"additional_tools","role":"developer"},{"role":"developer","content":[{}«|,{"type":"input_text","text":"NOTE"}»]}]}`,
+		},
+	} {
+		for _, body := range bodies {
+			got := mask(t, detector, api, change.ReplaceAllString(body, "$1"), chat.Options{Note: true})
+			if want := change.ReplaceAllString(body, "$2"); note.ReplaceAllString(string(got.Body), "NOTE") != want {
+				t.Errorf(" got %s\nwant %s", got.Body, want)
+			}
 		}
 	}
 }
@@ -105,21 +180,18 @@ func TestWhatCannotBeMaskedIsRefusedWithTheReason(t *testing.T) {
 		`{"input":[{},{"id":"Ann"}]}`:                                 "input[1] refers",
 		`{"input":[{"type":"item_reference","id":"Ann"}]}`:            "input[0] refers",
 		`{"background":true}`:                                         "background",
-		`{"input":[{"type":"compaction","encrypted_content":"Ann"}]}`: "--key-file",
+		`{"input":[{"type":"compaction","encrypted_content":"Ann"}]}`: "keyed",
+		`{"input":[{"type":"compaction_trigger"}]}`:                   "keyed",
+		`{"input":[{"type":"context_compaction"}]}`:                   "keyed",
+		`{"thread":{"type":"create"}}`:                                "thread refers",
 		`{"input":[1,2]}`:                                             "token numbers",
 		`{"input":[[1,2]]}`:                                           "token numbers",
 		`{"images":["Ann"]}`:                                          "--pass-files",
-		part(`{"type":"input_image","file_id":"Ann"}`):                "--pass-files",
 		part(`{"image_url":"Ann"}`):                                   "--pass-files",
-		part(`{"type":"document","source":{"type":"url","url":"a"}}`): "--pass-files",
-		part(`{"type":"tool_result","content":[{"type":"image"}]}`):   "--pass-files",
 
-		part(`{"type":"new","new":"` + picture + `"}`):          "--pass-files",
-		part(`{"type":"new","new":{"a":"` + picture + `"}}`):    "--pass-files",
-		part(`{"new":"` + picture + `"}`):                       "--pass-files",
-		`{"new":["` + picture + `"]}`:                           "--pass-files",
-		part(strings.Repeat("[", 99) + strings.Repeat("]", 99)): "nested",
-		`{"metadata":[` + strings.Repeat("1,", 250_000) + `1]}`: "send fewer",
+		`{"x":` + strings.Repeat(`{"a":`, 200) + "1" + strings.Repeat("}", 201): "nested",
+		part(strings.Repeat("[", 99) + strings.Repeat("]", 99)):                 "nested",
+		`{"metadata":[` + strings.Repeat("1,", 250_000) + `1]}`:                 "send fewer",
 	} {
 		_, err := chat.Parse(chat.Responses, []byte(body), chat.Options{})
 		if !errors.Is(err, chat.ErrRefused) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Ann") {
@@ -136,7 +208,7 @@ func TestARestoredAnswerComesBackAsTheProviderWroteIt(t *testing.T) {
 	const question = `{"role":"user","content":"Ann, Al\"B\"Ng, 42"}`
 	for _, written := range []string{
 		`{"role":"assistant","content":"_[N_1]_ and [N_1]s [N_2] are [A_1]; [N_9]"}`,
-		`{"role":"assistant","content":"{\"who\": \"[N_2] \\u00e9\"}"}`,
+		`{"role":"assistant","content":"{\"who\": \"[N_1] \\u00e9\"}"}`,
 		`{"role":"assistant","tool_calls":[{"function":{"arguments":"{\"[N_1]\": \"\\n[N_2]\", \"age\": \"[A_1]\"}"}}]}`,
 		`{"role":"assistant","content":[{"type":"thinking","thinking":"[N_1]","signature":"x"},{"type":"tool_use","input":{"id":"[N_2]"}}]}`,
 	} {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,36 +11,58 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxEventBytes has room for an event with a generated image.
-const maxEventBytes = 64 << 20
-
 // RestoreStream returns the server-sent events of an answer with their values put back. Each event can be read as
 // soon as it has arrived whole. Text that may begin a placeholder moves on to the next event of the same text.
+// If a tool call must not reach the client, the stream ends with an error event, and Withheld is set.
 func (m *Masked) RestoreStream(events io.Reader) io.Reader {
 	if m.restorer == nil {
 		return events
 	}
-	return &eventStream{Masked: m, events: bufio.NewReader(events)}
+	s := &eventStream{Masked: m, events: eventReader{source: bufio.NewReader(events)}, tools: map[int64]string{}}
+	switch m.api {
+	case Completions:
+		s.format = completionChunks{s}
+	case Responses:
+		s.format = &responseEvents{eventStream: s}
+	default:
+		s.format = messageEvents{s}
+	}
+	return s
+}
+
+// streamFormat is what differs between the streams of the APIs.
+type streamFormat interface {
+	// restore returns the edits to one event's data.
+	restore(data gjson.Result) []edit
+	// withheld returns the events with which a stream ends in that error.
+	withheld() []event
 }
 
 type eventStream struct {
 	*Masked
-	events   *bufio.Reader
-	ready    bytes.Buffer
-	err      error
-	open     []*openText
-	inserted int64 // events added so far, by which later sequence numbers move
-	sequence int64 // the next sequence number
+	format streamFormat
+	events eventReader
+	ready  bytes.Buffer
+	err    error
+	open   []*openText
+	tools  map[int64]string // the tools that are being called, by the index of their item, block or call
+}
+
+// textID tells the texts of a stream apart.
+type textID struct {
+	group int64  // the choice, item or block that it belongs to
+	field string // which of the group's texts it is
 }
 
 // openText is a text whose end has not come yet.
 type openText struct {
-	textStream
-	group int64  // the choice, item or block that it belongs to
-	field string // which of the group's texts it is
-	// event makes an event that carries a piece of the text.
-	event func(piece string) (name, data string)
+	textID
+	*answerText
+	carry carrier
 }
+
+// carrier makes an event for a piece of a text that was held back.
+type carrier func(piece string) event
 
 func (s *eventStream) Read(buffer []byte) (int, error) {
 	for s.ready.Len() == 0 && s.err == nil {
@@ -54,100 +75,70 @@ func (s *eventStream) Read(buffer []byte) (int, error) {
 }
 
 func (s *eventStream) nextEvent() error {
-	var event []byte
-	for len(event) <= maxEventBytes {
-		part, err := s.events.ReadSlice('\n')
-		startsLine := len(event) == 0 || event[len(event)-1] == '\n'
-		event = append(event, part...)
-		switch {
-		case err == io.EOF:
-			if len(event) == 0 {
-				s.flush(everyText)
-			}
-			s.restoreEvent(string(event)) // some servers leave out the last empty line
-			return err
-		case err != nil && err != bufio.ErrBufferFull:
-			return err
-		case err == nil && event[0] == ':': // a comment that keeps the connection alive needs no empty line after it
-			s.ready.Write(event)
-			return nil
-		case startsLine && (string(part) == "\n" || string(part) == "\r\n"):
-			s.restoreEvent(string(event))
-			return nil
-		}
+	next, err := s.events.next()
+	if err != nil && err != io.EOF { // at the end, some servers leave out the last empty line
+		return err
 	}
-	return fmt.Errorf("an event is over %d bytes", maxEventBytes)
-}
-
-func (s *eventStream) restoreEvent(event string) {
-	lines := strings.SplitAfter(event, "\n")
-	isData := func(line string) bool { return strings.HasPrefix(line, "data:") }
-	var parts []string
-	for _, line := range lines {
-		if isData(line) {
-			parts = append(parts, strings.TrimPrefix(strings.TrimRight(line[len("data:"):], "\r\n"), " "))
-		}
-	}
-	data := strings.Join(parts, "\n")
-	var edits []edit
-	if strings.HasPrefix(data, "[DONE]") {
+	switch data := next.data(); {
+	case len(next) == 0:
 		s.flush(everyText)
-	} else if json.Valid([]byte(data)) {
-		edits = formats[s.api](s, gjson.Parse(data))
-	}
-	first := slices.IndexFunc(lines, isData)
-	for at, line := range lines {
-		if edits == nil || !isData(line) {
-			s.ready.WriteString(line)
-		} else if at == first {
-			s.writeData(string(apply(data, edits)))
+	case strings.HasPrefix(data, "[DONE]"):
+		s.finish()
+	case json.Valid([]byte(data)):
+		if edits := s.format.restore(gjson.Parse(data)); edits != nil {
+			next = next.withData(string(apply(data, edits)))
 		}
 	}
+	if s.Withheld != nil {
+		s.write(s.format.withheld()...)
+		return io.EOF
+	}
+	s.write(next)
+	return err
 }
 
-// writeData writes JSON on one line. A line break in JSON is only ever white space.
-func (s *eventStream) writeData(data string) {
-	s.ready.WriteString("data: " + strings.ReplaceAll(data, "\n", " ") + "\n")
+func (s *eventStream) write(events ...event) {
+	for _, line := range slices.Concat(events...) {
+		s.ready.WriteString(line)
+	}
 }
 
-// piece restores the next piece of a text, which is its last if ends is true.
-func (s *eventStream) piece(edits []edit, value gjson.Result, text openText, ends bool) []edit {
-	if value.Type != gjson.String {
-		return edits
-	}
-	at := slices.IndexFunc(s.open, func(t *openText) bool { return t.group == text.group && t.field == text.field })
-	if at < 0 {
-		text.restorer = s.restorer
-		at, s.open = len(s.open), append(s.open, &text)
-	}
-	restored := s.open[at].next(decoded(value))
-	if ends {
-		restored += s.open[at].flush()
-		s.open = slices.Delete(s.open, at, at+1)
-	}
-	return replaceString(edits, value, restored)
+// finish is for the event with which the provider says that its answer is whole.
+func (s *eventStream) finish() {
+	s.flush(everyText)
+	s.Finished = true
 }
 
-func everyText(*openText) bool { return true }
+// text returns an open text, and opens it if it is new. tool is empty unless the text is part of a call.
+func (s *eventStream) text(id textID, tool string, carry carrier) *openText {
+	for _, text := range s.open {
+		if text.textID == id {
+			return text
+		}
+	}
+	s.open = append(s.open, &openText{id, s.newText(tool), carry})
+	return s.open[len(s.open)-1]
+}
 
-func inGroup(group int64) func(*openText) bool {
-	return func(t *openText) bool { return t.group == group }
+// piece appends the edit for the text's next piece.
+func (t *openText) piece(edits []edit, value gjson.Result) []edit {
+	return replaceString(edits, value, t.next(decoded(value)))
+}
+
+func everyText(textID) bool { return true }
+
+func inGroup(group int64) func(textID) bool {
+	return func(id textID) bool { return id.group == group }
 }
 
 // flush ends the chosen texts. What they held back goes into events of its own, ahead of the present one.
-func (s *eventStream) flush(chosen func(*openText) bool) {
-	s.open = slices.DeleteFunc(s.open, func(t *openText) bool {
-		if !chosen(t) {
+func (s *eventStream) flush(chosen func(textID) bool) {
+	s.open = slices.DeleteFunc(s.open, func(text *openText) bool {
+		if !chosen(text.textID) {
 			return false
 		}
-		if rest := t.flush(); rest != "" {
-			name, data := t.event(rest)
-			if name != "" {
-				s.ready.WriteString("event: " + name + "\n")
-			}
-			s.writeData(data)
-			s.ready.WriteString("\n")
-			s.inserted, s.sequence = s.inserted+1, s.sequence+1
+		if rest := text.flush(); rest != "" && s.Withheld == nil {
+			s.write(text.carry(rest))
 		}
 		return true
 	})

@@ -119,6 +119,23 @@ data: {"type":"content_block_delta","index":1,"delta":{"type":"text_delta","text
 	}
 }
 
+func TestEveryFormOfStreamIsRestored(t *testing.T) {
+	const delta = `data: {"choices":[{"delta":{"content":"[N_1]"}}]}`
+	for name, test := range map[string]struct {
+		api    chat.API
+		stream string
+	}{
+		"bare CR":           {chat.Completions, ": hi\r" + delta + "\r\rdata: [DONE]\r\r"},
+		"a byte-order mark": {chat.Completions, "\ufeff" + delta + "\n\n"},
+		"content as a list": {chat.Completions, `data: {"choices":[{"delta":{"content":[{"type":"text","text":"[N_"},{"text":"1]"}]}}]}`},
+		"a patch":           {chat.Responses, `data: {"type":"response.apply_patch_call_operation_diff.delta","delta":"+[N_1]\n"}`},
+	} {
+		if got := restoreStream(t, asked(t, test.api), test.stream); strings.Count(got, "Ann") != 1 || strings.Contains(got, "N_") {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
 func TestACommentIsPassedOnAtOnce(t *testing.T) {
 	events := io.MultiReader(strings.NewReader(": alive\r\n"), iotest.ErrReader(errors.New("nothing more yet")))
 	if got, _ := io.ReadAll(asked(t, chat.Completions).RestoreStream(events)); string(got) != ": alive\r\n" {

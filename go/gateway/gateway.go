@@ -1,24 +1,28 @@
 // Package gateway is a proxy for the OpenAI and Anthropic APIs that masks each request and restores its answer.
 //
-// It keeps no mapping beyond a request. On any error it forwards nothing. Nothing that it logs, counts or puts in an
-// error message comes from a request's text or its credentials.
+// Unless it serves a single user, it keeps no mapping beyond a request. On any error it forwards nothing. Nothing that
+// it logs, counts or puts in an error message comes from a request's text or its headers.
 package gateway
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/chat"
 	"github.com/piicrf/piicrf/go/internal/service"
 	"github.com/piicrf/piicrf/go/policy"
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 // Defaults for the zero fields of a Config. The others are those of package server.
@@ -27,18 +31,29 @@ const (
 	DefaultUpstreamTimeout = 10 * time.Minute
 )
 
-// Config sets up a Gateway. Open and Upstream are required.
+// TokenHeader carries the gateway's own token, since Authorization is the provider's.
+const TokenHeader = "X-Piicrf-Token"
+
+// Config sets up a Gateway. Open is required, and so is Upstream or Upstreams.
 type Config struct {
 	// Open loads the detector, at the start and at each Reload.
 	Open func(context.Context) (*piicrf.Detector, error)
-	// Upstream is the provider's origin, such as https://api.openai.com. Paths from /v1 on are added to it.
+	// Upstream is the provider's address, such as https://api.openai.com.
 	Upstream string
+	// Upstreams are further providers by name. Each gets the requests whose path begins with its name.
+	Upstreams map[string]string
 	// Options apply to every request.
 	Options []piicrf.Option
 	// Policy is a built-in policy's name, or a policy file, which is read again at each Reload. It is personal if empty.
 	Policy string
-	// Key, if set, is the secret from which placeholders are derived.
+	// Key is the secret from which each caller's placeholders are derived. It is random if nil.
 	Key []byte
+	// Token, if set, must come in TokenHeader with each request to a provider.
+	Token string
+	// SingleUser treats all callers as one, and remembers that user's values from one request to the next.
+	SingleUser bool
+	// Note tells the model, in a fixed note in the system prompt, that placeholders become the real values.
+	Note bool
 	// PassFiles lets images, audio and files through, unread.
 	PassFiles bool
 	// PassHeaders names request headers to forward, besides the providers' own.
@@ -53,33 +68,48 @@ type Config struct {
 	QueueTimeout, Timeout time.Duration
 	// UpstreamTimeout is the longest that the provider may stay silent, or the client may take to read.
 	UpstreamTimeout time.Duration
+	// Observe, if set, is called from many goroutines, each time that a request with a body has ended.
+	Observe func(Exchange)
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
 }
 
-// Gateway is an http.Handler.
-type Gateway struct {
-	config    Config
-	service   *service.Service
-	upstream  *url.URL
-	transport *http.Transport
+// Exchange is what became of one request.
+type Exchange struct {
+	Route string
+	// Status is the provider's, or 0 if it gave no answer.
+	Status int
+	// Failure is why the gateway refused the request, or why its answer ended early. It is empty if neither happened,
+	// or if the client left.
+	Failure string
+	// Masked is nil if nothing was sent. It holds personal data.
+	Masked *chat.Masked
 }
 
-var routes = map[string]chat.API{
-	"/v1/chat/completions":      chat.Completions,
-	"/v1/responses":             chat.Responses,
-	"/v1/embeddings":            chat.Embeddings,
-	"/v1/messages":              chat.Messages,
-	"/v1/messages/count_tokens": chat.Messages,
+// Gateway is an http.Handler.
+type Gateway struct {
+	config        Config
+	service       *service.Service
+	upstreams     upstreams
+	transport     *http.Transport
+	memory        *chat.Memory // nil unless there is a single user
+	inflatedBytes atomic.Int64
+	filesLeftOut  prometheus.Counter
 }
 
 // New loads the detector and returns a gateway that is ready.
 func New(ctx context.Context, config Config) (*Gateway, error) {
-	upstream, err := parseUpstream(config.Upstream)
+	upstreams, err := parseUpstreams(config.Upstream, config.Upstreams)
 	if err != nil {
 		return nil, err
 	}
-	if config.Key != nil && len(config.Key) < piicrf.MinKeyLength {
+	if config.Key == nil {
+		config.Key = make([]byte, 32)
+		if _, err := rand.Read(config.Key); err != nil {
+			return nil, err
+		}
+	}
+	if len(config.Key) < piicrf.MinKeyLength {
 		return nil, fmt.Errorf("the key for placeholders must have at least %d bytes", piicrf.MinKeyLength)
 	}
 	if config.UpstreamTimeout < 0 {
@@ -87,53 +117,87 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 	}
 	config.MaxBodyBytes = cmp.Or(config.MaxBodyBytes, DefaultMaxBodyBytes)
 	config.UpstreamTimeout = cmp.Or(config.UpstreamTimeout, DefaultUpstreamTimeout)
-	shared, err := service.New(ctx, service.Config{
+	g := &Gateway{config: config, upstreams: upstreams, transport: newTransport()}
+	if config.SingleUser {
+		g.memory = &chat.Memory{}
+	}
+	g.service, err = service.New(ctx, service.Config{
 		Open: config.Open, Options: config.Options, Policy: cmp.Or(config.Policy, policy.Personal),
 		MaxBodyBytes: config.MaxBodyBytes, CacheBytes: config.CacheBytes, Queue: config.Queue,
-		QueueTimeout: config.QueueTimeout, Timeout: config.Timeout, Logger: config.Logger, ErrorBody: errorBody,
-		NotFound: "the gateway forwards only /v1/chat/completions, /v1/responses, /v1/embeddings, /v1/messages, " +
-			"/v1/messages/count_tokens and /v1/models; check the client's base URL",
+		QueueTimeout: config.QueueTimeout, Timeout: config.Timeout, Logger: config.Logger,
+		Admit: g.admit, Caller: g.caller, ErrorBody: errorBody, NotFound: notFound,
 	})
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{config, shared, upstream, newTransport()}
-	for path, api := range routes {
-		shared.Handle(http.MethodPost, path, func(w http.ResponseWriter, r *http.Request) error {
-			if err := checkQuery(r.URL); err != nil {
-				return err
-			}
-			masked, stream, err := g.mask(r, api)
-			if err != nil {
-				return err
-			}
-			return g.forward(w, r, path, masked, stream)
-		})
+	g.filesLeftOut = g.service.Counter("piicrf_files_left_out_total", "Images, audio and files that a note took the place of.")
+	for path, route := range routes {
+		g.service.Handle(route.method, "/v1"+path, g.handle)
 	}
-	shared.Handle(http.MethodGet, "/v1/models", func(w http.ResponseWriter, r *http.Request) error {
-		if err := checkQuery(r.URL); err != nil {
-			return err
-		}
-		return g.forward(w, r, "/v1/models", &chat.Masked{}, false)
-	})
 	return g, nil
 }
 
-// parseUpstream never quotes the address, which may hold a password.
-func parseUpstream(address string) (*url.URL, error) {
-	upstream, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || upstream.Scheme != "https" && upstream.Scheme != "http" || upstream.Host == "" ||
-		upstream.User != nil || upstream.RawQuery != "" || upstream.Fragment != "" {
-		return nil, errors.New("the upstream must be an address such as https://api.openai.com, without a user or a query")
-	}
-	if strings.HasSuffix(upstream.Path, "/v1") {
-		return nil, errors.New("the upstream must not end in /v1, since each request's path begins with it")
-	}
-	return upstream, nil
+type targetKey struct{}
+
+func targetOf(r *http.Request) *target {
+	target, _ := r.Context().Value(targetKey{}).(*target)
+	return target
 }
 
 // ServeHTTP answers one request.
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.service.ServeHTTP(w, r) }
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if target := g.upstreams.resolve(r); target != nil {
+		r = r.WithContext(context.WithValue(r.Context(), targetKey{}, target))
+		r.URL = &url.URL{Path: "/v1" + target.route} // the name under which it is handled, logged and counted
+	}
+	g.service.ServeHTTP(w, r)
+}
+
+// admit checks a request to a provider before its method and its body.
+func (g *Gateway) admit(r *http.Request) error {
+	target := targetOf(r)
+	switch {
+	case target == nil:
+		return nil
+	case g.config.Token != "" && !service.SameToken(r.Header.Get(TokenHeader), g.config.Token):
+		return service.Refuse(http.StatusUnauthorized, "send the gateway's token in the header %s", TokenHeader)
+	case r.Method == http.MethodGet && strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
+		// On this status Codex falls back to HTTP at once.
+		return service.Refuse(http.StatusUpgradeRequired, "the gateway takes no WebSockets; send the request over HTTP")
+	}
+	return checkQuery(target.address.RawQuery)
+}
+
+func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) (err error) {
+	target := targetOf(r)
+	if target == nil {
+		return service.Refuse(http.StatusNotFound, notFound)
+	}
+	call := &call{Gateway: g, client: r, target: target}
+	if r.Method != http.MethodPost {
+		call.masked = &chat.Masked{}
+		return call.forward(w)
+	}
+	defer call.releaseInflated()
+	if err = call.mask(); err == nil {
+		err = call.forward(w)
+	}
+	if g.config.Observe != nil {
+		g.config.Observe(Exchange{r.URL.Path, call.status, service.Failure(err), call.masked})
+	}
+	return err
+}
+
+// call is one request on its way through the gateway.
+type call struct {
+	*Gateway
+	client   *http.Request
+	target   *target
+	inflated int64 // its share of the gateway's inflatedBytes
+	masked   *chat.Masked
+	stream   bool // the client asked for one
+	status   int  // the provider's
+}
 
 // Reload opens the detector and the policy anew, with an empty cache, and switches to them without losing a request.
 // If either cannot be opened, the old ones go on serving. It does not wait for answers that are being streamed.
@@ -145,18 +209,21 @@ func (g *Gateway) Close() error {
 	return g.service.Close()
 }
 
+var errorTypes = map[int]string{
+	http.StatusUnauthorized:          "authentication_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusTooManyRequests:       "rate_limit_error",
+}
+
 // errorBody has the shape that the client's library expects.
 func errorBody(r *http.Request, refusal *service.Refusal) any {
-	kind := "invalid_request_error"
-	if known, ok := map[int]string{404: "not_found_error", 413: "request_too_large", 429: "rate_limit_error"}[refusal.Status]; ok {
-		kind = known
-	} else if refusal.Status >= http.StatusInternalServerError {
+	api, kind := chat.Completions, cmp.Or(errorTypes[refusal.Status], "invalid_request_error")
+	if refusal.Status >= http.StatusInternalServerError {
 		kind = "api_error"
 	}
-	detail := map[string]any{"type": kind, "message": "piicrf: " + refusal.Message}
 	if strings.HasPrefix(r.URL.Path, "/v1/messages") || r.Header.Get("Anthropic-Version") != "" {
-		return map[string]any{"type": "error", "error": detail}
+		api = chat.Messages
 	}
-	detail["param"], detail["code"] = nil, nil
-	return map[string]any{"error": detail}
+	return json.RawMessage(chat.ErrorBody(api, kind, refusal.Message))
 }

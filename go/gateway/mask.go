@@ -1,14 +1,13 @@
 package gateway
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"io"
 	"net/http"
-	"strings"
+	"slices"
 
-	"github.com/klauspost/compress/zstd"
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/chat"
 	"github.com/piicrf/piicrf/go/internal/service"
@@ -20,36 +19,59 @@ const (
 	cachedDiscount = 256
 	// littleText, in bytes, is masked at once, in the queue in which it was measured.
 	littleText = 4 << 10
-	// maxZstdWindow is the largest that RFC 9659 lets an HTTP body use.
-	maxZstdWindow = 8 << 20
 )
 
-// mask reads a request and masks it. It also says whether a stream was asked for.
-func (g *Gateway) mask(r *http.Request, api chat.API) (masked *chat.Masked, stream bool, err error) {
-	body, err := g.service.ReadBody(r)
-	if err != nil {
-		return nil, false, err
+// caller stands for a request's credentials. A header that the operator passes on may be the only one.
+func (g *Gateway) caller(r *http.Request) string {
+	if g.config.SingleUser { // whose login may be renewed at any time
+		return ""
 	}
-	var request *chat.Request
-	err = g.service.RunWithoutModel(r, func() (err error) {
-		if body, err = decompress(body, r.Header.Values("Content-Encoding"), g.config.MaxBodyBytes); err != nil {
+	return service.Credentials(r, g.config.PassHeaders...)
+}
+
+// key gives each caller placeholders of its own, so that none can test a guess against another's.
+func (c *call) key() []byte {
+	mac := hmac.New(sha256.New, c.config.Key)
+	io.WriteString(mac, c.caller(c.client))
+	return mac.Sum(nil)
+}
+
+// parse reads the request, and finds its texts.
+func (c *call) parse() (request *chat.Request, bodyBytes int, err error) {
+	body, err := c.service.ReadBody(c.client)
+	if err != nil {
+		return nil, 0, err
+	}
+	route := routes[c.target.route]
+	options := chat.Options{
+		PassFiles: c.config.PassFiles, Keyed: true, Note: c.config.Note && route.prompts, Memory: c.memory,
+		Headers: slices.Clone(c.client.Header.Values(searchedHeader)),
+	}
+	err = c.service.RunWithoutModel(c.client, func() (err error) {
+		if body, err = c.decompress(body); err != nil {
 			return err
 		}
-		if request, err = chat.Parse(api, body, chat.Options{PassFiles: g.config.PassFiles, Keyed: g.config.Key != nil}); err != nil {
+		if request, err = chat.Parse(route.api, body, options); err != nil {
 			return service.Refuse(http.StatusBadRequest, "%s", err)
 		}
 		return nil
 	})
+	return request, len(body), err
+}
+
+// mask reads the request and masks it.
+func (c *call) mask() error {
+	request, bodyBytes, err := c.parse()
 	if err != nil {
-		return nil, false, err
-	}
-	weight, newBytes := len(body)/cachedDiscount, 0
-	mask := func(ctx context.Context, engine service.Engine) (err error) {
-		masked, err = request.Mask(ctx, func() (*piicrf.Conversation, error) { return engine.Converse(g.config.Key) })
 		return err
 	}
-	err = g.service.Run(r, weight, func(ctx context.Context, engine service.Engine) error {
-		conversation, err := engine.Converse(g.config.Key)
+	key, weight, newBytes := c.key(), bodyBytes/cachedDiscount, 0
+	mask := func(ctx context.Context, engine service.Engine) (err error) {
+		c.masked, err = request.Mask(ctx, func() (*piicrf.Conversation, error) { return engine.Converse(key) })
+		return err
+	}
+	err = c.service.Run(c.client, weight, func(ctx context.Context, engine service.Engine) error {
+		conversation, err := engine.Converse(key)
 		if err != nil {
 			return err
 		}
@@ -58,45 +80,18 @@ func (g *Gateway) mask(r *http.Request, api chat.API) (masked *chat.Masked, stre
 		}
 		return mask(ctx, engine)
 	})
-	if err == nil && masked == nil {
-		err = g.service.Run(r, weight+newBytes, mask)
+	if err == nil && c.masked == nil {
+		err = c.service.Run(c.client, weight+newBytes, mask)
 	}
 	if err != nil {
-		return nil, false, err
+		return err
 	}
-	for _, redaction := range masked.Redactions {
-		g.service.Count(redaction.Text, redaction.Entities)
+	c.stream = request.Stream
+	c.filesLeftOut.Add(float64(c.masked.FilesLeftOut))
+	entities := make([]piicrf.Entity, len(c.masked.Findings))
+	for at, finding := range c.masked.Findings {
+		entities[at] = finding.Entity
 	}
-	masked.Redactions = nil // a stream may last for minutes
-	return masked, request.Stream, nil
-}
-
-func decompress(body []byte, encodings []string, limit int64) ([]byte, error) {
-	var reader io.Reader
-	var err error
-	switch strings.ToLower(strings.Join(encodings, ",")) {
-	case "", "identity":
-		return body, nil
-	case "gzip":
-		reader, err = gzip.NewReader(bytes.NewReader(body))
-	case "zstd":
-		var decoder *zstd.Decoder
-		decoder, err = zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if reader = decoder; err == nil {
-			defer decoder.Close()
-		}
-	default:
-		return nil, service.Refuse(http.StatusUnsupportedMediaType, "send the body uncompressed, or with gzip or zstd")
-	}
-	if err == nil {
-		body, err = io.ReadAll(io.LimitReader(reader, limit+1))
-	}
-	if err != nil {
-		return nil, service.Refuse(http.StatusBadRequest, "the body cannot be decompressed as its Content-Encoding says")
-	}
-	if int64(len(body)) > limit {
-		return nil, service.Refuse(http.StatusRequestEntityTooLarge,
-			"the body is over %d bytes once decompressed; send less, or raise the gateway's limit", limit)
-	}
-	return body, nil
+	c.service.CountBytes(c.masked.TextBytes, entities)
+	return nil
 }

@@ -5,8 +5,6 @@ package server
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	_ "embed"
 	"log/slog"
 	"net/http"
@@ -148,7 +146,5 @@ func (s *Server) authorized(r *http.Request) bool {
 		return true
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	// Hashes have one length, so the comparison's time says nothing about the token's.
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.config.Token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+	return service.SameToken(token, s.config.Token) && strings.EqualFold(scheme, "Bearer")
 }

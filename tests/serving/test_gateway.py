@@ -1,6 +1,7 @@
 """The gateway between the providers' own clients and a mock provider, all on loopback."""
 
 import json
+import re
 import subprocess
 import sys
 import typing
@@ -71,6 +72,11 @@ def sent(provider):
         assert KEY in headers.get("Authorization", "") + headers.get("X-Api-Key", "")
 
 
+def unkeyed(sent):
+    """What the provider got, as JSON, without the part of each placeholder that depends on the key."""
+    return re.sub(r"_[0-9a-f]{8}\]", "]", json.dumps(sent))
+
+
 def openai_client(address):
     return openai.OpenAI(base_url=f"{address}/v1", api_key=KEY, max_retries=0)
 
@@ -107,7 +113,7 @@ def test_chat_completions(gateway, sent, streamed):
     first, second = (request["messages"] for request in sent())
     assert second[:2] == first and second[2]["content"] == first[1]["content"]
     assert second[2]["tool_calls"][0]["function"]["arguments"] == json.dumps({"note": first[1]["content"]})
-    assert json.loads(second[3]["content"]) == {"[PLANTED_2]": {"badge": "[PLANTED_3]"}}
+    assert '{"badge": ' in second[3]["content"] and "[PLANTED]" in unkeyed(second[3])
 
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")
@@ -124,7 +130,7 @@ def test_what_the_client_parsed_from_an_answer_is_masked_when_it_comes_back(gate
     answer = ask(history)
     assert answer.parsed == Record(id=BADGE, badge=int(BADGE))
     ask([*history, answer])
-    assert sent()[1]["messages"][1]["parsed"] == {"id": "[PLANTED_1]", "badge": "[PLANTED_1]"}
+    assert unkeyed(sent()[1]["messages"][1]["parsed"]) == '{"id": "[PLANTED]", "badge": "[PLANTED]"}'
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -190,23 +196,36 @@ def test_messages(gateway, sent, streamed):
 
 
 def test_embeddings_and_counting_tokens(gateway, sent):
-    assert openai_client(gateway).embeddings.create(model="m", input=[NAME, EMAIL]).data[0].embedding == [0.5]
+    assert openai_client(gateway).embeddings.create(model="m", input=[BADGE, EMAIL]).data[0].embedding == [0.5]
     history = [{"role": "user", "content": NAME}]
     assert anthropic_client(gateway).beta.messages.count_tokens(model="m", messages=history).input_tokens == 7
-    assert sent()[0]["input"] == ["[PLANTED_1]"] * 2 and sent()[1]["messages"][0]["content"] == "[PLANTED_1]"
+    assert unkeyed(sent()[0]["input"]) == '["[PLANTED]", "[PLANTED]"]' and len(set(sent()[0]["input"])) == 2
+    assert "[PLANTED]" in unkeyed(sent()[1]["messages"])
 
 
 def test_each_client_understands_a_refusal(gateway, sent):
     with pytest.raises(openai.BadRequestError, match="send the whole conversation") as refusal:
         openai_client(gateway).responses.create(model="m", input=NAME, previous_response_id="r")
     assert refusal.value.type == "invalid_request_error"
-    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
-    with pytest.raises(anthropic.BadRequestError, match="--pass-files") as refusal:
-        anthropic_client(gateway).messages.create(
-            model="m", max_tokens=9, messages=[{"role": "user", "content": [image]}]
-        )
+    with pytest.raises(anthropic.BadRequestError, match="send the whole conversation") as refusal:
+        anthropic_client(gateway).beta.messages.create(model="m", max_tokens=9, messages=[], thread={"type": "create"})
     assert refusal.value.body["error"]["type"] == "invalid_request_error"
     assert not sent()
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_each_client_raises_for_a_call_that_was_withheld(gateway, sent, streamed):
+    # The mock repeats the last text in its tool call. Only an answer has this placeholder, so it has no value.
+    history = [{"role": "user", "content": "Go on."}, {"role": "assistant", "content": "[PLANTED_5f0c93ab]"}]
+    common = {"model": "m", "stream": streamed, "tools": [{"type": "function", "name": "send"}]}
+    for ask in (
+        lambda: openai_client(gateway).chat.completions.create(messages=history, **common),
+        lambda: openai_client(gateway).responses.create(input=history, **common),
+        lambda: anthropic_client(gateway).messages.create(messages=history, max_tokens=9, **common),
+    ):
+        with pytest.raises((openai.APIError, anthropic.APIError), match="cannot be restored"):
+            list(ask())
+    assert len(sent()) == 3
 
 
 def fixed_choices(kind, path, seen):
@@ -223,7 +242,6 @@ def fixed_choices(kind, path, seen):
 
 
 def test_no_setting_is_masked_even_if_every_word_is(built_sidecar, bundle, provider, sent, tmp_path):
-    (tmp_path / "key").write_text("sixteen bytes or more\n")
     kinds = CompletionCreateParamsStreaming, ResponseCreateParamsStreaming, MessageCreateParamsStreaming
     choices = {choice for kind in kinds for choice in fixed_choices(kind, (), set())}
     parts = []
@@ -234,9 +252,7 @@ def test_no_setting_is_masked_even_if_every_word_is(built_sidecar, bundle, provi
             value = {"type": "text", key: value}
         parts.append(value)
     policy = "[[rule]]\nlabel = 'PLANTED'\npattern = '\\w+'"
-    with running(
-        built_sidecar, bundle, provider, tmp_path, policy, "--pass-files", "--key-file", tmp_path / "key"
-    ) as address:
+    with running(built_sidecar, bundle, provider, tmp_path, policy, "--pass-files") as address:
         history = [{"role": "user", "content": parts}, {"role": "user", "content": "auto"}]
         answer = openai_client(address).chat.completions.create(model="m", messages=history)
     [[settings, question]] = (request["messages"] for request in sent())

@@ -67,32 +67,45 @@ func (c *commandLine) parse(args []string, maxOthers int) (others []string, err 
 	for err = c.Parse(args); err == nil && c.NArg() > 0; err = c.Parse(c.Args()[1:]) {
 		others = append(others, c.Arg(0))
 	}
+	if err == nil && len(others) > maxOthers {
+		err = errors.New("too many arguments")
+	}
+	return others, c.finish(err)
+}
+
+// parseBeforeCommand is parse for a line that ends in another program's, and returns that.
+func (c *commandLine) parseBeforeCommand(args []string) (command []string, err error) {
+	if err = c.Parse(args); err == nil && c.NArg() == 0 {
+		err = errors.New("a command to run is required, as in: -- claude")
+	}
+	return c.Args(), c.finish(err)
+}
+
+// finish takes the error from reading the arguments.
+func (c *commandLine) finish(err error) error {
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Printf("Flags of piicrf-sidecar %s. Each is also a variable: PIICRF_BUNDLE, and so on.\n", c.Name())
 		c.SetOutput(os.Stdout)
 		c.PrintDefaults()
-		return nil, err
+		return err
 	}
 	if err == nil {
 		err = c.readEnvironment()
-	}
-	if err == nil && len(others) > maxOthers {
-		err = errors.New("too many arguments")
 	}
 	if err == nil && c.bundle == "" {
 		err = errors.New("--bundle or PIICRF_BUNDLE is required")
 	}
 	if err != nil {
-		return nil, usageError{fmt.Errorf("%w; see piicrf-sidecar %s --help", err, c.Name())}
+		return usageError{fmt.Errorf("%w; see piicrf-sidecar %s --help", err, c.Name())}
 	}
 	if err := refuseRepository(c.bundle); err != nil {
-		return nil, usageError{err}
+		return usageError{err}
 	}
 	c.options = append(c.options, piicrf.WithAllowList(c.allowed...))
 	if c.types != nil {
 		c.options = append(c.options, piicrf.WithTypes(c.types...))
 	}
-	return others, nil
+	return nil
 }
 
 // refuseRepository explains hf:org/name[@revision], which only the Python package downloads.

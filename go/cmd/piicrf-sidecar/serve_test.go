@@ -165,6 +165,12 @@ func TestMistakesEndWithTheCause(t *testing.T) {
 		{"", serve + " --policy nowhere", "cannot read the policy", 1},
 		{"", serve + " --token-file nowhere", "--token-file", 1},
 		{"PIICRF_TOKEN=", serve, "the token is empty", 1},
+		{"", serve + " --listen :0", "--allow-no-token", 2},
+		{"", "gateway --bundle nowhere --listen 0.0.0.0:0", "--allow-no-token", 2},
+		{"", "serve --bundle nowhere --listen :0 --allow-no-token", "nowhere", 1},
+		{"PIICRF_TOKEN=t", "serve --bundle nowhere --listen :0", "nowhere", 1},
+		{"", "run --bundle nowhere --upstream http://127.0.0.1:1", "a command to run", 2},
+		{"", "run --bundle nowhere --upstream http://127.0.0.1:1 -- no-such-agent", "not found", 127},
 		{"PIICRF_QUEUE=many", serve, "invalid value in PIICRF_QUEUE", 2},
 		{"ONNXRUNTIME_SHARED_LIBRARY_PATH=/nowhere", serve, "cannot load ONNX Runtime", 1},
 	} {

@@ -51,6 +51,14 @@ func refusalFor(err error) *Refusal {
 	return Refuse(http.StatusInternalServerError, "detection failed; the server's log has the cause")
 }
 
+// Failure returns what a client is told of a handler's error. It is empty for nil, and if the client has left.
+func Failure(err error) string {
+	if err == nil || refusalFor(err).Status == statusClientLeft {
+		return ""
+	}
+	return refusalFor(err).Message
+}
+
 func (s *Service) refuse(w http.ResponseWriter, request *http.Request, r *Refusal) {
 	var body any = map[string]string{"error": r.Message}
 	if s.config.ErrorBody != nil {
@@ -58,6 +66,8 @@ func (s *Service) refuse(w http.ResponseWriter, request *http.Request, r *Refusa
 	}
 	if r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
+	} else if r.Status < http.StatusInternalServerError && r.Status != http.StatusRequestTimeout {
+		w.Header().Set("X-Should-Retry", "false") // the providers' clients read this
 	}
 	if request.ContentLength != 0 {
 		// The body may never be read to its end, and the rest of it must not pass for the next request.

@@ -12,7 +12,7 @@ import (
 )
 
 // Version is the release. A test holds it equal to the one in pyproject.toml.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // newInfo makes a generation's piicrf_info. A reload keeps the paths, so only the hashes show what it changed.
 func newInfo(origin piicrf.Origin, policySHA256 string) (prometheus.Metric, error) {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 type metrics struct {
 	handler                     http.Handler
+	factory                     promauto.Factory
 	requests, entities, reloads *prometheus.CounterVec
 	durations                   *prometheus.HistogramVec
 	textBytes                   prometheus.Counter
@@ -45,6 +47,7 @@ func newMetrics(q *queues, l *loaded) *metrics {
 		func() float64 { return float64(cache().Bytes) })
 	m := &metrics{
 		handler:   promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		factory:   factory,
 		requests:  counters("piicrf_requests_total", "Requests answered, by route and status.", "route", "status"),
 		entities:  counters("piicrf_entities_total", "Spans found, by type.", "label"),
 		reloads:   counters("piicrf_reloads_total", "Reloads of the bundle, by result.", "result"),
@@ -66,21 +69,30 @@ func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 // Count adds a text that was searched, and what was found in it, to the metrics.
-func (s *Service) Count(text string, entities []piicrf.Entity) {
-	s.metrics.textBytes.Add(float64(len(text)))
+func (s *Service) Count(text string, entities []piicrf.Entity) { s.CountBytes(len(text), entities) }
+
+// CountBytes is Count for any number of texts.
+func (s *Service) CountBytes(textBytes int, entities []piicrf.Entity) {
+	s.metrics.textBytes.Add(float64(textBytes))
 	for _, entity := range entities {
 		s.metrics.entities.WithLabelValues(entity.Label).Inc()
 	}
+}
+
+// Counter adds a metric of the caller's own.
+func (s *Service) Counter(name, help string) prometheus.Counter {
+	return s.metrics.factory.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 }
 
 // statusWriter remembers an answer's status, which a proxy takes from elsewhere.
 type statusWriter struct {
 	http.ResponseWriter
 	status int
+	begun  bool
 }
 
 func (w *statusWriter) WriteHeader(status int) {
-	w.status = status
+	w.status, w.begun = status, true
 	w.ResponseWriter.WriteHeader(status)
 }
 
@@ -91,17 +103,17 @@ func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 // never the URL, which may hold anything.
 func (s *Service) observed(route string, handle Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		started, answer := time.Now(), &statusWriter{w, http.StatusOK}
-		var err error
-		defer func() { // also when a proxy panics, as it does to cut off a stream
-			if err != nil {
-				refusal := refusalFor(err)
-				answer.status = refusal.Status
-				defer s.refuse(w, r, refusal)
-			}
-			s.record(r, route, answer.status, time.Since(started).Seconds(), err)
-		}()
-		err = handle(answer, r)
+		started, answer := time.Now(), &statusWriter{ResponseWriter: w, status: http.StatusOK}
+		err := handle(answer, r)
+		if err != nil {
+			answer.status = refusalFor(err).Status
+		}
+		s.record(r, route, answer.status, time.Since(started).Seconds(), err)
+		if errors.Is(err, http.ErrAbortHandler) {
+			panic(http.ErrAbortHandler) // how a handler cuts its connection
+		} else if err != nil && !answer.begun {
+			s.refuse(w, r, refusalFor(err))
+		}
 	})
 }
 

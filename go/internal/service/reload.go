@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -50,9 +49,7 @@ type generation struct {
 	users                   sync.WaitGroup
 }
 
-// engine keeps callers apart in the cache, where a quick answer would tell one what another has sent.
-func (g *generation) engine(r *http.Request) Engine {
-	caller := fmt.Sprintf("%q%q%q", r.Header["Authorization"], r.Header["X-Api-Key"], r.Header["Api-Key"])
+func (g *generation) engine(caller string) Engine {
 	return Engine{g.detector, slices.Clip(g.options), g.cache, caller, g}
 }
 

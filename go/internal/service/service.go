@@ -43,6 +43,11 @@ type Config struct {
 	QueueTimeout, Timeout time.Duration
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
+	// Admit, if set, may refuse a request to any route before all other checks.
+	Admit func(*http.Request) error
+	// Caller keeps callers apart in the cache, where a quick answer would tell one what another has sent.
+	// By default it is Credentials.
+	Caller func(*http.Request) string
 	// ErrorBody gives the JSON value that tells a client of a refusal. By default that is {"error": message}.
 	ErrorBody func(*http.Request, *Refusal) any
 	// NotFound is the message for a path that has no route.
@@ -60,7 +65,8 @@ type Service struct {
 }
 
 // Handler either writes an answer, or writes nothing and returns why. A *Refusal reaches the client as it is.
-// Other errors are logged, so they must not quote the request.
+// Other errors are logged, so they must not quote the request. An error after the answer has begun is only logged and
+// counted, and cuts the connection if it wraps http.ErrAbortHandler.
 type Handler func(http.ResponseWriter, *http.Request) error
 
 // New loads the detector and returns a service that is ready.
@@ -76,6 +82,9 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	config.QueueTimeout = cmp.Or(config.QueueTimeout, DefaultQueueTimeout)
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	if config.Caller == nil {
+		config.Caller = func(r *http.Request) string { return Credentials(r) }
+	}
 	s := &Service{config: config, mux: http.NewServeMux(), queues: newQueues(config.Queue)}
 	s.metrics = newMetrics(s.queues, &s.loaded)
 	var err error
@@ -95,6 +104,11 @@ func New(ctx context.Context, config Config) (*Service, error) {
 func (s *Service) Handle(method, path string, handle Handler) {
 	s.routes = append(s.routes, method+" "+path)
 	s.mux.Handle(path, s.observed(path, func(w http.ResponseWriter, r *http.Request) error {
+		if s.config.Admit != nil {
+			if err := s.config.Admit(r); err != nil {
+				return err
+			}
+		}
 		if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
 			w.Header().Set("Allow", method)
 			return Refuse(http.StatusMethodNotAllowed, "this route takes %s", method)
@@ -123,7 +137,7 @@ func (s *Service) Run(r *http.Request, bodyBytes int, work func(context.Context,
 		defer current.users.Done()
 		ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
 		defer cancel()
-		return work(ctx, current.engine(r))
+		return work(ctx, current.engine(s.config.Caller(r)))
 	})
 }
 
