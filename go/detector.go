@@ -42,18 +42,24 @@ type Model interface {
 
 // Detector finds personal data. It is safe for use from any number of goroutines.
 type Detector struct {
-	bundle *bundle.Bundle
-	tagger *tagger.Tagger
+	bundle  *bundle.Bundle
+	tagger  *tagger.Tagger
+	options []Option
 }
 
 // NewDetector runs the bundle's self-test on the model, and refuses one that goes wrong on this CPU.
+// The options apply to every call, unless the call gives its own.
 // The detector owns the model, which is closed if there is an error.
-func NewDetector(ctx context.Context, bundle *Bundle, model Model) (*Detector, error) {
+func NewDetector(ctx context.Context, bundle *Bundle, model Model, options ...Option) (*Detector, error) {
 	tags, err := tagger.New(ctx, bundle.files, model)
 	if err != nil {
 		return nil, err
 	}
-	return &Detector{bundle.files, tags}, nil
+	d := &Detector{bundle.files, tags, slices.Clone(options)}
+	if _, err := d.newSelection(nil); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
 }
 
 // Types returns the labels that the model can give. A policy may add others.
@@ -66,6 +72,10 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 	if err != nil {
 		return nil, err
 	}
+	return d.detect(ctx, text, selection)
+}
+
+func (d *Detector) detect(ctx context.Context, text string, selection *selection) (_ []Entity, err error) {
 	if len(text) > MaxTextLength && utf8.RuneCountInString(text) > MaxTextLength {
 		return nil, ErrTooLong
 	}

@@ -172,3 +172,28 @@ func TestATextOfSeveralPartsLosesNothing(t *testing.T) {
 		t.Errorf("got %d values", len(got))
 	}
 }
+
+func TestOptionsAreGivenOnceAndACallMayOverrideThem(t *testing.T) {
+	open := func(options ...piicrf.Option) (*piicrf.Detector, error) {
+		dir, model := testbed.NewBundle(t, phrases)
+		bundle, err := piicrf.LoadBundle(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return piicrf.NewDetector(ctx, bundle, model, options...)
+	}
+	if _, err := open(piicrf.WithTypes("MAIL")); !errors.Is(err, piicrf.ErrOption) {
+		t.Errorf("a bad option: got %v", err)
+	}
+	detector, err := open(piicrf.WithTypes("NAME"), piicrf.WithAllowList("Ann"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const text = "Ann, Bob, 555-0173"
+	if got, err := detector.Redact(ctx, text); err != nil || got.Text != "Ann, [NAME_1], 555-0173" {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if got := values(t, detector, text, piicrf.WithAllowList("Bob")); !slices.Equal(got, []string{"Ann"}) {
+		t.Errorf("got %q", got)
+	}
+}

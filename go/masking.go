@@ -27,11 +27,14 @@ type (
 
 // ConversationConfig sets up a [Conversation]. Every field is optional.
 type ConversationConfig struct {
-	// Options apply to every turn.
+	// Options apply to every turn, in place of the detector's own.
 	Options []Option
 	// Key is a secret from which placeholders such as [EMAIL_5f0c93ab] are derived, in place of numbers.
 	// They stay the same when earlier turns are left out.
 	Key []byte
+	// Exact is for a model that copies text into code or files. No placeholder then hides a character that may need
+	// escaping, and a JSON number's placeholder gets no quotes, so what the model copies comes back byte for byte.
+	Exact bool
 	// Cache spares the model the texts that it has seen before from the same Caller.
 	Cache *Cache
 	// Caller is whatever tells one user of the Cache from another, such as a credential. Only its hash is kept.
@@ -49,10 +52,11 @@ func (d *Detector) NewConversation(config ConversationConfig) (*Conversation, er
 	}
 	return masking.NewConversation(masking.Config{
 		Detect: func(ctx context.Context, text string) ([]Entity, error) {
-			return d.Detect(ctx, text, config.Options...)
+			return d.detect(ctx, text, s)
 		},
 		Selection: s.Selection,
 		Key:       config.Key,
+		Exact:     config.Exact,
 		Cache:     config.Cache,
 		Scope:     masking.NewScope(d, s.outsidePenalty, s.Selection, config.Caller),
 	}), nil
@@ -61,11 +65,11 @@ func (d *Detector) NewConversation(config ConversationConfig) (*Conversation, er
 // Redact replaces each entity by a placeholder, the same for the same value. [Restore] undoes it exactly:
 // a number whose placeholder is already in the text is skipped.
 func (d *Detector) Redact(ctx context.Context, text string, options ...Option) (Redaction, error) {
-	entities, err := d.Detect(ctx, text, options...)
+	redactions, err := d.RedactAll(ctx, []string{text}, options...)
 	if err != nil {
 		return Redaction{}, err
 	}
-	return masking.Redact(text, entities), nil
+	return redactions[0], nil
 }
 
 // RedactAll redacts texts that belong together. They share one numbering and one Mapping, and a value found in
@@ -78,8 +82,10 @@ func (d *Detector) RedactAll(ctx context.Context, texts []string, options ...Opt
 	return conversation.Redact(ctx, texts...)
 }
 
-// Restore puts the values back, in a redacted text or in an answer to it.
-func Restore(text string, mapping map[string]string) string { return masking.Restore(text, mapping) }
+// Restore puts the values back, in a redacted text or in an answer to it. For many texts, make one [Restorer].
+func Restore(text string, mapping map[string]string) string {
+	return NewRestorer(mapping).Restore(text)
+}
 
 // NewRestorer takes the mapping of a [Conversation] or a [Redaction], as it is now.
 func NewRestorer(mapping map[string]string) *Restorer { return masking.NewRestorer(mapping) }

@@ -19,7 +19,7 @@ const (
 	Strict = "strict"
 )
 
-// Option changes what one call reports. Of two options of one kind, the later counts.
+// Option changes what a detector, or one call of it, reports. Of two options of one kind, the later counts.
 type Option func(*selection)
 
 // selection is a call's options, resolved.
@@ -65,7 +65,7 @@ func setOf(values []string) map[string]bool {
 // newSelection refuses options that would quietly mask less than their author meant.
 func (d *Detector) newSelection(options []Option) (*selection, error) {
 	s := &selection{operatingPoint: Balanced, Selection: rules.Selection{Repeats: true}}
-	for _, option := range options {
+	for _, option := range slices.Concat(d.options, options) {
 		option(s)
 	}
 	points := d.bundle.Manifest.OperatingPoints

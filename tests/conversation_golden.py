@@ -1,8 +1,9 @@
 """Random conversations and answers, for the golden file that holds Go's conversations and restorer to Python's."""
 
 import random
+from dataclasses import asdict
 
-from piicrf.masking.conversation import Turns
+from piicrf.masking.masker import Masker
 from piicrf.masking.restorer import Restorer
 from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
@@ -20,9 +21,12 @@ _VALUES = [
     "\u79c0\u82f1",
     "admin",
     'a"b',
+    *["ANN", "ann", "ZO\u00cb", "Will", "will", "@Override", "%s", "$&"],
+    *["O'Rourke", "O'\\''Rourke", "o&#39;rourke", "Rourke", "k9k9k9,\n  12\t+k8k8k8", '{"n": 4200.5}'],
 ]
 _LONG = "k9/" * 25
 _FILLERS = [*"    s_[]\\\n", "\\n", "%20", "\u0301", "\U0001f600", "[A_1]", "A_2", "A\\_1", "[LITERAL_1]"]
+_FILLERS += ["\\[A\\_1\\]", "[A_1b]", "[A_1a28249c]", "a_1A28249C"]  # the last two are Ann's keyed placeholder
 _ANSWER_PARTS = [
     *'0[]\\" =\u00e9',
     "[A_1]",
@@ -34,8 +38,10 @@ _ANSWER_PARTS = [
     "\\n",
     "\\u00e9",
     "[a b]",
+    *["[B_0123abcd]", "b_0123ABCD", "%5bB_0123abcd%5D", "[N_1]", '"[N_1]"', '\\"[N_1]\\"', "Eva", " Lind", "%20"],
 ]
 MAPPING = {"[A_1]": "Zo\u00eb", "[A_10]": 'a"b\\\n\b\u2028<', "[A_2]": "[A_1]", "A_2": "A_2", "[a b]": "odd"}
+MAPPING |= {"[B_0123abcd]": "a b+\u00e9@x", "[N_1]": "7", '"[N_1]"': "7", "Eva": "Ida", "Eva Lind": "Bo Ek"}
 
 
 def _pick(rng, choices):
@@ -49,7 +55,14 @@ def random_text(rng):
         part = _pick(rng, [_LONG, _LONG[:70]] if rng.random() < 0.04 else _pick(rng, [_VALUES, _FILLERS]))
         if part.strip() and rng.random() < (0.1 if part in _FILLERS else 0.3):
             found.append(
-                Entity(len(text), len(text + part), _pick(rng, "AB"), part, 1.0, _pick(rng, ["model", "rule"]))
+                Entity(
+                    len(text),
+                    len(text + part),
+                    _pick(rng, "AB"),
+                    part,
+                    _pick(rng, [0.25, 1.0]),
+                    _pick(rng, ["model", "rule"]),
+                )
             )
         text += part + _pick(rng, ["", " "])
     return text, found
@@ -67,16 +80,14 @@ def _conversation(rng):
         rng.random() < 0.9,
         _pick(rng, [[], [], ["Ann Lee"]]),
     )
-    state, turns = Turns(key.encode() or None, Selection(repeats=repeats, allow=allow)), []
+    exact, turns = rng.random() < 0.5, []
+    masker = Masker(Selection(repeats=repeats, allow=allow), key.encode() or None, exact)
     for _ in range(4):
         texts, found = zip(*(random_text(rng) for _ in range(_pick(rng, [1, 1, 2]))), strict=True)
         answer = rng.random() < 0.5
-        listed = [
-            [{name: getattr(each, name) for name in ("start", "end", "label", "text", "source")} for each in entities]
-            for entities in found
-        ]
-        turns.append({"texts": texts, "found": listed, "answer": answer, "masked": state.replace(texts, found, answer)})
-    return {"key": key, "repeats": repeats, "allow": allow, "turns": turns, "mapping": state.redactor.mapping}
+        listed = [[asdict(entity) for entity in entities] for entities in found]
+        turns.append({"texts": texts, "found": listed, "answer": answer, "masked": masker.mask(texts, found, answer)})
+    return {"key": key, "repeats": repeats, "allow": allow, "exact": exact, "turns": turns, "mapping": masker.mapping}
 
 
 def _stream(rng):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import rule_goldens
 from conversation_golden import conversation_golden
+from marked import redact
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from piicrf.crf.decoding import MAX_SCORE, Posterior, Scores, Transitions, viterbi
@@ -24,7 +25,6 @@ from piicrf.export.golden import (
     tokens_case,
     write_golden,
 )
-from piicrf.masking.redaction import redact
 from piicrf.policy.selection import Selection, select
 from piicrf.spans import Entity
 from piicrf.tags import tag_names, token_spans
@@ -188,7 +188,7 @@ def selection_golden() -> Json:
             selection = Selection("balanced", pick((0.0, 0.5)), types, allow, rng.random() < 0.8)
         selected = select(text, found, selection, selection.threshold or 0.0)
         options = {name: value for name, value in vars(selection).items() if name != "policy"}
-        outcome = {"selected": listed_entities(selected), "redaction": asdict(redact(text, selected))}
+        outcome = {"selected": listed_entities(selected), "redaction": asdict(redact(text, selected, selection))}
         cases.append({"text": text, "found": listed_entities(found), **options, **outcome})
     return {"cases": cases}
 

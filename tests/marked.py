@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+from piicrf.masking.conversation import Redaction
+from piicrf.masking.masker import Masker
+from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
 
 _MARK = re.compile(r"([«‹])(\w+)\|(.*?)[»›]", re.DOTALL)
@@ -24,3 +27,9 @@ def parse(line):
         masked += [(len(text), len(text) + len(value), label)] * (opener == "«")
         text, position = text + value, mark.end()
     return text + line[position:], mentions, masked
+
+
+def redact(text, entities, selection=None):
+    """What `Detector.redact` gives for these findings."""
+    masker = Masker(selection or Selection())
+    return Redaction(masker.mask([text], [entities])[0], masker.mapping)

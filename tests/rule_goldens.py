@@ -102,7 +102,7 @@ def wild_mentions(rng, text):
     """What a very bad model might find in a readable text."""
     edges = sorted({int(rng.random() * (len(text) + 1)) for _ in range(6)})
     return [
-        Entity(start, end, pick(rng, ("FIRSTNAME", "STREET", "CITY", "PASSWORD")), text[start:end], 0.5)
+        Entity(start, end, pick(rng, ("FIRSTNAME", "STREET", "CITY", "PASSWORD")), text[start:end], 0.9)
         for start, end in zip(edges[::2], edges[1::2], strict=False)
     ]
 

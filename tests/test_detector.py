@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from marked import redact
 
 from piicrf import Detector, Entity, PiicrfError, restore
 from piicrf.crf.decoding import Transitions
 from piicrf.crf.incremental import IncrementalDecoder
-from piicrf.masking.redaction import redact
 from piicrf.policy.selection import Selection, select
 from piicrf.tagger import open_tagger
 from piicrf.tags import tag_names

@@ -28,7 +28,8 @@ type Config struct {
 }
 
 // Open loads the bundle in dir, checks its hashes, and runs its self-test on this CPU. Close the detector when done.
-func Open(ctx context.Context, dir string, config Config) (*piicrf.Detector, error) {
+// The options apply to every call, unless the call gives its own.
+func Open(ctx context.Context, dir string, config Config, options ...piicrf.Option) (*piicrf.Detector, error) {
 	if config.Workers < 0 || config.Threads < 0 {
 		return nil, errors.New("workers and threads must not be negative")
 	}
@@ -46,5 +47,5 @@ func Open(ctx context.Context, dir string, config Config) (*piicrf.Detector, err
 	}
 	// The second copy waits for a caller. By then a reload has usually closed the previous model, which bounds memory.
 	defer model.tested.Store(true)
-	return piicrf.NewDetector(ctx, bundle, model)
+	return piicrf.NewDetector(ctx, bundle, model, options...)
 }

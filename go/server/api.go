@@ -51,8 +51,8 @@ func (o requestOptions) converse(engine service.Engine, key []byte) (*piicrf.Con
 
 var errNoText = badRequest(`"text" is required, and must be a string`)
 
-// detectText returns the text of a request, and its entities.
-func (s *Server) detectText(ctx context.Context, engine service.Engine, body []byte) (string, []piicrf.Entity, error) {
+// parseText returns the text of a request, and a conversation with its options.
+func parseText(engine service.Engine, body []byte) (string, *piicrf.Conversation, error) {
 	var request struct {
 		Text *string `json:"text"`
 		requestOptions
@@ -64,15 +64,7 @@ func (s *Server) detectText(ctx context.Context, engine service.Engine, body []b
 		return "", nil, errNoText
 	}
 	conversation, err := request.converse(engine, nil)
-	if err != nil {
-		return "", nil, err
-	}
-	found, err := conversation.Detect(ctx, *request.Text)
-	if err != nil {
-		return "", nil, err
-	}
-	s.service.Count(*request.Text, found)
-	return *request.Text, found, nil
+	return *request.Text, conversation, err
 }
 
 // redactTexts masks a request's texts together: a value found in one is masked in all.
@@ -125,8 +117,16 @@ func detectionOf(found []piicrf.Entity) detection {
 }
 
 func (s *Server) detect(ctx context.Context, engine service.Engine, body []byte) (any, error) {
-	_, found, err := s.detectText(ctx, engine, body)
-	return detectionOf(found), err
+	text, conversation, err := parseText(engine, body)
+	if err != nil {
+		return nil, err
+	}
+	found, err := conversation.Detect(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	s.service.Count(text, found)
+	return detectionOf(found), nil
 }
 
 func (s *Server) detectBatch(ctx context.Context, engine service.Engine, body []byte) (any, error) {
@@ -139,17 +139,16 @@ func (s *Server) detectBatch(ctx context.Context, engine service.Engine, body []
 }
 
 func (s *Server) redact(ctx context.Context, engine service.Engine, body []byte) (any, error) {
-	text, found, err := s.detectText(ctx, engine, body)
+	text, conversation, err := parseText(engine, body)
 	if err != nil {
 		return nil, err
 	}
-	// Detection has dealt with repeats, so this masks exactly what /v1/detect reports.
-	numbering, err := engine.Converse(nil, piicrf.WithRepeats(false))
+	redactions, err := conversation.Redact(ctx, text)
 	if err != nil {
 		return nil, err
 	}
-	redaction := numbering.Replace([]string{text}, [][]piicrf.Entity{found}, false)[0]
-	return map[string]any{"text": redaction.Text, "mapping": redaction.Mapping}, nil
+	s.service.Count(text, redactions[0].Entities)
+	return map[string]any{"text": redactions[0].Text, "mapping": redactions[0].Mapping}, nil
 }
 
 func (s *Server) redactBatch(ctx context.Context, engine service.Engine, body []byte) (any, error) {

@@ -25,7 +25,20 @@ type message struct {
 	Content *string `json:"content"`
 }
 
-// redactMessages masks a chat turn by turn, so that a later message never changes an earlier one.
+func (m message) isAnswer() bool { return m.Role == "assistant" }
+
+// turnsOf makes one turn of all that lies between two answers of the model.
+func turnsOf(messages []message) (turns [][]message) {
+	for at, m := range messages {
+		if at == 0 || m.isAnswer() != messages[at-1].isAnswer() {
+			turns = append(turns, nil)
+		}
+		turns[len(turns)-1] = append(turns[len(turns)-1], m)
+	}
+	return turns
+}
+
+// redactMessages masks a chat turn by turn, so that a later turn never changes an earlier one.
 func (s *Server) redactMessages(ctx context.Context, engine service.Engine, body []byte) (any, error) {
 	var request struct {
 		Messages []message `json:"messages"`
@@ -51,17 +64,23 @@ func (s *Server) redactMessages(ctx context.Context, engine service.Engine, body
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range request.Messages {
+	for _, turn := range turnsOf(request.Messages) {
+		texts := make([]string, len(turn))
+		for at, m := range turn {
+			texts[at] = *m.Content
+		}
 		redact := conversation.Redact
-		if m.Role == "assistant" {
+		if turn[0].isAnswer() {
 			redact = conversation.RedactAnswer
 		}
-		redactions, err := redact(ctx, *m.Content)
+		redactions, err := redact(ctx, texts...)
 		if err != nil {
 			return nil, err
 		}
-		s.service.Count(*m.Content, redactions[0].Entities)
-		*m.Content = redactions[0].Text
+		for at, redaction := range redactions {
+			s.service.Count(texts[at], redaction.Entities)
+			*turn[at].Content = redaction.Text
+		}
 	}
 	return map[string]any{"messages": request.Messages, "mapping": conversation.Mapping()}, nil
 }

@@ -29,12 +29,17 @@ func TestBatchesCarryValuesToEveryText(t *testing.T) {
 	want(t, post(s, "/v1/detect/batch", request), 200, `"start_pos":0,"end_pos":3`)
 }
 
-func TestMessagesCarryValuesOnlyForward(t *testing.T) {
-	got := post(forgetful(t), "/v1/redact/messages", `{"messages": [{"role": "system", "content": "Ann?"},
-		{"role": "user", "content": "+ Ann"}, {"role": "assistant", "content": "user_Ann"}, {"role": "user", "content": "Ann!"}]}`)
-	wantJSON(t, got, `{"mapping": {"[FIRSTNAME_1]": "Ann"}, "messages": [
-		{"role": "system", "content": "Ann?"}, {"role": "user", "content": "+ [FIRSTNAME_1]"},
-		{"role": "assistant", "content": "user_[FIRSTNAME_1]"}, {"role": "user", "content": "[FIRSTNAME_1]!"}]}`)
+func TestMessagesCarryValuesWithinATurnAndForward(t *testing.T) {
+	got := post(forgetful(t), "/v1/redact/messages", `{"messages": [{"role": "assistant", "content": "Ann."}, {"role": "system", "content": "Ann?"},
+		{"role": "user", "content": "+ Ann"}, {"role": "assistant", "content": "user_Ann"}, {"role": "user", "content": "ann!"}]}`)
+	wantJSON(t, got, `{"mapping": {"[FIRSTNAME_1]": "Ann", "[FIRSTNAME_1b]": "ann"}, "messages": [{"role": "assistant", "content": "Ann."},
+		{"role": "system", "content": "[FIRSTNAME_1]?"}, {"role": "user", "content": "+ [FIRSTNAME_1]"},
+		{"role": "assistant", "content": "user_[FIRSTNAME_1]"}, {"role": "user", "content": "[FIRSTNAME_1b]!"}]}`)
+}
+
+func TestABareWordTakesNoNumber(t *testing.T) {
+	wantJSON(t, post(newServer(t, server.Config{}, nil), "/v1/redact", `{"text": "FIRSTNAME_1 Ann"}`),
+		`{"text": "FIRSTNAME_1 [FIRSTNAME_1]", "mapping": {"[FIRSTNAME_1]": "Ann"}}`)
 }
 
 func TestKeyedPlaceholdersSurviveTrimmedHistory(t *testing.T) {
@@ -55,7 +60,7 @@ func TestRestore(t *testing.T) {
 	s := newServer(t, server.Config{}, nil)
 	const mapping = `"mapping": {"[NAME_1]": "A \"é\""}}`
 	wantJSON(t, post(s, "/v1/restore", `{"text": "Dear 😀😀😀 [NAME_1], [NAME_2], NAME_1", `+mapping),
-		`{"text": "Dear 😀😀😀 A \"é\", [NAME_2], A \"é\""}`)
+		`{"text": "Dear 😀😀😀 A \"é\", [NAME_2], NAME_1"}`)
 	wantJSON(t, post(s, "/v1/restore", `{"json": true, "text": "[\"[NAME_1]\"]", `+mapping), `{"text": "[\"A \\\"é\\\"\"]"}`)
 	many := `{"text": "` + strings.Repeat("[A_1]", 50_000) + `", "mapping": {"[A_1]": "` + strings.Repeat("x", 500_000) + `"}}`
 	want(t, post(s, "/v1/restore", many), 413, "restored text")

@@ -7,9 +7,8 @@ if TYPE_CHECKING:
     from piicrf.detector import Detector
     from piicrf.errors import PiicrfError
     from piicrf.masking.cache import Cache
-    from piicrf.masking.conversation import Conversation
-    from piicrf.masking.redaction import Redaction, restore
-    from piicrf.masking.restorer import Restorer
+    from piicrf.masking.conversation import Conversation, Redaction
+    from piicrf.masking.restorer import Restorer, restore
     from piicrf.policy.policy import Policy
     from piicrf.spans import Entity
 
@@ -22,9 +21,9 @@ _MODULES = {
     "Entity": "spans",
     "PiicrfError": "errors",
     "Policy": "policy.policy",
-    "Redaction": "masking.redaction",
+    "Redaction": "masking.conversation",
     "Restorer": "masking.restorer",
-    "restore": "masking.redaction",
+    "restore": "masking.restorer",
 }
 
 

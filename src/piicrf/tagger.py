@@ -168,11 +168,11 @@ class Tagger:
             raise PiicrfError(f"types must name one or more of this model's types: {', '.join(known)}")
 
 
-def open_tagger(folder: str | os.PathLike[str]) -> Tagger:
+def open_tagger(folder: str | os.PathLike[str], threads: int | None = None) -> Tagger:
     """Load a bundle, check it, and prove that its model works on this CPU."""
     bundle: Bundle = read_bundle(Path(folder))
     tagger = Tagger(
-        OnnxModel(bundle.model),
+        OnnxModel(bundle.model, threads),
         load_tokenizer(bundle.tokenizer_json),
         bundle.special_tokens,
         bundle.transitions,

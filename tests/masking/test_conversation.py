@@ -1,13 +1,9 @@
 import json
 import pickle
-import random
 
 import pytest
-from conversation_golden import MAPPING, random_pieces, random_text
 
-from piicrf import Cache, Conversation, Detector, PiicrfError, Policy, Restorer, restore
-from piicrf.masking.conversation import Turns
-from piicrf.policy.selection import Selection
+from piicrf import Cache, Conversation, Detector, PiicrfError, Policy, restore
 
 POLICY = """
 [[rule]]
@@ -32,7 +28,7 @@ def options(tmp_path):
 
 def test_messages_share_one_numbering_and_values_are_carried_forward(detector, options):
     turns = [
-        ("system", "Quixby", "Quixby"),
+        ("system", "Quixby", "[NAME_1]"),
         ("user", "Dr Quixby, Dr Zoë", "Dr [NAME_1], Dr [NAME_2]"),
         ("assistant", "_Quixby_ and Zoës", "_[NAME_1]_ and [NAME_2]s"),
         ("user", "Zoës Quixby Bikes, [NAME_1] [NAME_3] Dr Al", "Zoës Quixby Bikes, [LITERAL_1] [NAME_3] Dr [NAME_4]"),
@@ -67,30 +63,42 @@ def test_keyed_placeholders_survive_trimming(detector, options):
         Conversation(detector, key=b"")
 
 
-def test_every_turn_is_restored_exactly_whatever_comes_later():
-    rng = random.Random(1)
-    for _ in range(300):
-        turns, texts = Turns(None, Selection()), [random_text(rng) for _ in range(5)]
-        masked = [turns.replace([text], [found], answer=rng.random() < 0.5)[0] for text, found in texts]
-        restorer = Restorer(turns.redactor.mapping)
-        assert [restorer.restore(text) for text in masked] == [text for text, _ in texts]
+def test_all_that_lies_between_two_answers_is_one_turn(detector, options):
+    roles, texts = ["system", "user", "assistant", "user"], ["Help Quixby and Zorn.", "Dr Quixby", "Yes?", "Dr Zorn"]
+    messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
+    masked = [message["content"] for message in Conversation(detector, **options).redact_messages(messages)]
+    assert masked == ["Help [NAME_1] and Zorn.", "Dr [NAME_1]", "Yes?", "Dr [NAME_2]"]
 
 
-def test_any_way_of_cutting_a_stream_gives_the_same_result():
-    rng, restorer = random.Random(2), Restorer(MAPPING)
-    for _ in range(1000):
-        pieces, stream = random_pieces(rng), restorer.stream()
-        whole = restorer.restore("".join(pieces))
-        assert "".join(map(stream.next, pieces)) + stream.flush() == whole
-        stream = restorer.stream(json=True)
-        assert json.loads("".join(map(stream.next, json.dumps(["".join(pieces)]))) + stream.flush()) == [whole]
+def test_options_are_given_once_and_a_call_may_override_them(bundle, options):
+    detector = Detector(bundle, allow=["Zorn"], **options)
+    assert detector.redact("Dr Zorn, Dr Quixby").text == "Dr Zorn, Dr [NAME_1]"
+    assert Conversation(detector).redact("Dr Zorn, Dr Quixby") == "Dr Zorn, Dr [NAME_1]"
+    assert detector.redact("Dr Zorn, Dr Quixby", allow=["Quixby"]).text == "Dr [NAME_1], Dr Quixby"
+    with pytest.raises(PiicrfError, match="types must"):
+        Detector(bundle, types=["MAIL"])
+    with pytest.raises(TypeError, match="unknown option polciy"):
+        detector.detect("", polciy="personal")
+
+
+def test_a_detector_is_pickled_as_its_bundle_and_options(bundle, options, tmp_path, monkeypatch):
+    monkeypatch.chdir(bundle.parent)
+    detector = Detector(bundle.name, threads=1, **options)
+    pickled = pickle.dumps(detector)
+    detector.redact("Dr Quixby")
+    assert len(pickled) < 5000 and pickle.dumps(detector) == pickled
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "policy.toml").unlink()
+    assert pickle.loads(pickled).redact("Dr Quixby, a@example.org").text == "Dr [NAME_1], a@example.org"
+    with pytest.raises(PiicrfError, match="threads"):
+        Detector(bundle, threads=0)
 
 
 @pytest.fixture
 def searched(detector, monkeypatch):
     """The texts that reach the model."""
-    texts, detect = [], detector.detect
-    monkeypatch.setattr(detector, "detect", lambda text, **options: texts.append(text) or detect(text, **options))
+    texts, detect = [], detector.entities
+    monkeypatch.setattr(detector, "entities", lambda text, selection: texts.append(text) or detect(text, selection))
     return texts
 
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import pytest
 import rule_goldens
+from marked import redact
 
 from piicrf import Policy, restore
-from piicrf.masking.redaction import redact
 from piicrf.masking.restorer import Restorer
 from piicrf.text.structure import Cells
 from piicrf.text.view import readable, spaced

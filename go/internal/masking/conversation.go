@@ -5,23 +5,33 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/piicrf/piicrf/go/internal/policy"
+	"github.com/piicrf/piicrf/go/internal/text/view"
 )
 
-// literalLabel is the label of text that reads like a placeholder already in use.
-const literalLabel = "LITERAL"
+// Redaction is a text with placeholders, such as [EMAIL_1], in place of its personal data.
+type Redaction struct {
+	Text string
+	// Mapping gives the value of each placeholder. It holds personal data, as Entities does.
+	Mapping map[string]string
+	// Entities are what was replaced, with their offsets in the original text. Placeholders says by what.
+	Entities     []Entity
+	Placeholders []string
+}
 
 // Entity is a piece of personal data in a text.
 type Entity = policy.Entity
 
-// Config sets up a Conversation.
+// Config sets up a Conversation. The root package documents Key, Exact and Cache.
 type Config struct {
 	// Detect finds a text's entities.
 	Detect func(ctx context.Context, text string) ([]Entity, error)
 	// Selection says whether values are carried to other places, and where they are allowed.
 	Selection policy.Selection
 	Key       []byte
+	Exact     bool
 	Cache     *Cache
 	Scope     Scope
 }
@@ -32,24 +42,18 @@ type Config struct {
 //
 // A Conversation is for one goroutine at a time.
 type Conversation struct {
-	config   Config
-	redactor *redactor
-	known    *knownValues // nil if repeats are off
+	config       Config
+	placeholders *placeholders
+	known        *knownValues
 }
 
 // NewConversation starts a conversation.
 func NewConversation(config Config) *Conversation {
-	c := &Conversation{config: config, redactor: newRedactor()}
-	c.redactor.key = bytes.Clone(config.Key)
-	if config.Selection.Repeats {
-		c.known = newKnownValues(config.Selection)
-	}
-	return c
+	return &Conversation{config, newPlaceholders(bytes.Clone(config.Key)), newKnownValues(config.Selection, config.Exact)}
 }
 
-// Mapping gives the value of each placeholder so far, for a [Restorer]. It grows with later turns, and must not
-// be changed. An entry without brackets, such as EMAIL_1, marks a word that the conversation uses as its own.
-func (c *Conversation) Mapping() map[string]string { return c.redactor.mapping }
+// Mapping gives the value of each placeholder so far, for a [Restorer]. It grows with later turns, and must not be changed.
+func (c *Conversation) Mapping() map[string]string { return c.placeholders.mapping }
 
 // Redact masks the next turn, which may have several texts. After an error the conversation is as it was.
 func (c *Conversation) Redact(ctx context.Context, texts ...string) ([]Redaction, error) {
@@ -100,27 +104,75 @@ func (c *Conversation) Cached(text string) bool {
 // Replace is the second half of Redact, or of RedactAnswer: it masks the next turn, given each text's entities.
 // Use it when the texts were searched as parts of something larger, such as the strings of a JSON document.
 func (c *Conversation) Replace(texts []string, found [][]Entity, answer bool) []Redaction {
-	spans := slices.Clone(found)
-	if c.known != nil {
-		spans = c.known.spread(texts, found, answer)
-	}
+	clashes := make([][]Entity, len(texts))
 	for at, text := range texts {
-		spans[at] = merge(text, slices.Concat(spans[at], c.redactor.reserveLiterals(text)))
-		position := 0
-		for _, span := range spans[at] {
-			c.redactor.reserveWords(text[position:span.Start])
-			position = span.End
+		if answer {
+			c.known.add(c.known.newInAnswer(text, found[at]))
+		} else {
+			c.known.add(found[at])
 		}
-		c.redactor.reserveWords(text[position:])
+		clashes[at] = c.placeholders.reserve(text, answer)
+	}
+	spans := make([][]Entity, len(texts))
+	for at, text := range texts {
+		spans[at] = c.known.spread(text, found[at], answer)
+		if !c.config.Exact && !slices.Equal(spans[at], found[at]) {
+			spans[at] = policy.FitJSON(text, spans[at])
+		}
+		spans[at] = merge(text, append(spans[at], clashes[at]...))
 	}
 	redactions := make([]Redaction, len(texts))
 	for at, text := range texts {
-		redactions[at] = c.redactor.redact(text, spans[at])
-		if c.known != nil {
-			c.known.add(spans[at])
-		}
+		c.known.add(spans[at]) // spans that have merged are new values
+		redactions[at] = c.write(text, spans[at])
 	}
 	return redactions
+}
+
+func (c *Conversation) write(text string, spans []Entity) Redaction {
+	r := Redaction{Text: text, Mapping: c.Mapping()}
+	if len(spans) == 0 {
+		return r
+	}
+	if c.config.Exact {
+		r.Entities, r.Placeholders = c.inPieces(spans)
+	} else {
+		r.Entities, r.Placeholders = spans, c.keepingJSON(text, spans)
+	}
+	var masked strings.Builder
+	position := 0
+	for at, entity := range r.Entities {
+		masked.WriteString(text[position:entity.Start])
+		masked.WriteString(r.Placeholders[at])
+		position = entity.End
+	}
+	masked.WriteString(text[position:])
+	r.Text = masked.String()
+	return r
+}
+
+func (c *Conversation) inPieces(spans []Entity) (all []Entity, placeholders []string) {
+	for _, span := range spans {
+		pieces := piecesOf(span)
+		for at, identity := range identitiesOf(pieces) {
+			all, placeholders = append(all, pieces[at]), append(placeholders, c.placeholders.of(pieces[at], identity, ""))
+		}
+	}
+	return all, placeholders
+}
+
+// keepingJSON puts a number's placeholder in quotes.
+func (c *Conversation) keepingJSON(text string, spans []Entity) (placeholders []string) {
+	quotes := map[[2]int]string{}
+	for _, part := range view.JSONSyntax(text) {
+		if part.Quote != "" {
+			quotes[[2]int{part.Start, part.End}] = part.Quote
+		}
+	}
+	for _, span := range spans {
+		placeholders = append(placeholders, c.placeholders.of(span, span.Text, quotes[[2]int{span.Start, span.End}]))
+	}
+	return placeholders
 }
 
 // merge sorts entities and makes overlapping ones into one.

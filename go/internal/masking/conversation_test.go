@@ -30,7 +30,7 @@ func marked(c *piicrf.Conversation, answer bool, turn string) string {
 	var found []piicrf.Entity
 	for at, part := range regexp.MustCompile("[<>]").Split(turn, -1) {
 		if at%2 == 1 {
-			found = append(found, piicrf.Entity{Text: part, Label: "X", Start: len(text), End: len(text) + len(part)})
+			found = append(found, piicrf.Entity{Text: part, Label: "X", Source: "model", Confidence: 1, Start: len(text), End: len(text) + len(part)})
 		}
 		text += part
 	}
@@ -56,7 +56,8 @@ func TestValuesAreCarriedIntoLaterTurns(t *testing.T) {
 		{"<Ann Lee> <Lee Roy> <Roy>", true, "Ann Lee Roy", "[X_1] [X_3]"},
 		{"<" + long + ">", false, "(" + long + ") " + long[:299] + "…", "([X_1]) [X_2]…"},
 		{"<Ann>", false, "[X_1] [X_2] <Bob>", "[LITERAL_1] [X_2] [X_3]"},
-		{"X_1 = <Ann>", false, `X\_3 <Bob>`, `X\_3 [X_4]`},
+		{"X_1 = <Ann>", false, `X_1 \[X\_2\] <Bob>`, `X_1 \[X\_2\] [X_3]`},
+		{"<Ann> <Will> <elif>", false, "ann ANN Will will elif", "[X_1b] [X_1c] [X_2] will elif"},
 	} {
 		c := newConversation(t, detector, piicrf.ConversationConfig{})
 		marked(c, false, test.first)
@@ -100,7 +101,7 @@ func TestEveryTurnIsRestoredExactlyWhateverComesLater(t *testing.T) {
 		}
 		restorer := piicrf.NewRestorer(c.Mapping())
 		for at, text := range texts {
-			if piicrf.Restore(masked[at], c.Mapping()) != text || restorer.Restore(masked[at]) != text {
+			if restorer.Restore(masked[at]) != text {
 				t.Fatalf("%q became %q, then %q, in %q", text, masked[at], restorer.Restore(masked[at]), texts)
 			}
 		}

@@ -13,10 +13,10 @@ import (
 func TestConversationGolden(t *testing.T) {
 	var recorded struct {
 		Conversations []struct {
-			Key     string
-			Repeats bool
-			Allow   []string
-			Turns   []struct {
+			Key            string
+			Repeats, Exact bool
+			Allow          []string
+			Turns          []struct {
 				Texts, Masked []string
 				Found         [][]Entity
 				Answer        bool
@@ -37,7 +37,7 @@ func TestConversationGolden(t *testing.T) {
 		if want.Key != "" {
 			key = []byte(want.Key)
 		}
-		c := NewConversation(Config{Key: key, Selection: policy.Selection{Repeats: want.Repeats, Allowed: policy.NewAllowList(want.Allow), Policy: policy.Broad}})
+		c := NewConversation(Config{Key: key, Exact: want.Exact, Selection: policy.Selection{Repeats: want.Repeats, Allowed: policy.NewAllowList(want.Allow), Policy: policy.Broad}})
 		for _, turn := range want.Turns {
 			for at, text := range turn.Texts {
 				turn.Found[at] = golden.InBytes(text, turn.Found[at])
@@ -93,11 +93,11 @@ func TestSelectionAndRedactionGolden(t *testing.T) {
 		if expected := golden.InBytes(want.Text, want.Selected); !golden.SameEntities(selected, expected) {
 			t.Fatalf("in %q\n got %v\nwant %v", want.Text, selected, expected)
 		}
-		got := newRedactor(want.Text).redact(want.Text, selected)
+		got := NewConversation(Config{Selection: s}).Replace([]string{want.Text}, [][]Entity{selected}, false)[0]
 		if got.Text != want.Redaction.Text || !maps.Equal(got.Mapping, want.Redaction.Mapping) {
 			t.Errorf(" got %v\nwant %v", got, want.Redaction)
 		}
-		if restored := Restore(got.Text, got.Mapping); restored != want.Text {
+		if restored := NewRestorer(got.Mapping).Restore(got.Text); restored != want.Text {
 			t.Errorf("restored %q, want %q", restored, want.Text)
 		}
 	}

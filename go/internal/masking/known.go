@@ -14,58 +14,101 @@ import (
 // that was cut short does. The search goes on after such a match, which keeps it linear for values of any length.
 const longMatch = 64
 
-// knownValues holds a conversation's values run by run, as a tree, and finds them in other texts.
+// knownValues holds a conversation's values run by run, in lower case, as a tree, and finds them in other texts.
 type knownValues struct {
-	allowing   policy.Selection
-	added      map[string]bool
-	children   map[knownEdge]*knownNode // a nil parent is the root
-	firstBytes [256]bool
+	selection   policy.Selection
+	runs        runs
+	confidences map[string]float64 // the best of each value so far
+	children    map[knownEdge]*knownNode
+	mayStart    [256]bool // by a run's first byte; it spares most runs a look at the tree
 }
 
 type knownEdge struct {
-	parent *knownNode
+	parent *knownNode // nil: the root
 	run    string
 }
 
 type knownNode struct {
-	first *Entity // the first finding of a value that begins so
-	value *Entity // the first finding of the value that ends here
-	short bool    // the value is a number of up to three digits
+	first  *Entity               // the first finding of a value that begins so
+	values map[string]knownValue // those that end here, as written or under anyCase
 }
 
-func newKnownValues(s policy.Selection) *knownValues {
-	allowing := policy.Selection{Policy: s.Policy, Allowed: s.Allowed}
-	return &knownValues{allowing: allowing, added: map[string]bool{}, children: map[knownEdge]*knownNode{}}
+const anyCase = ""
+
+type knownValue struct {
+	entity *Entity // its finding
+	reach  policy.Reach
+}
+
+// value has the reach Nowhere if no such value ends at the node.
+func (n *knownNode) value(written string) knownValue {
+	if value, ok := n.values[anyCase]; ok {
+		return value
+	}
+	return n.values[written]
+}
+
+func newKnownValues(selection policy.Selection, exact bool) *knownValues {
+	return &knownValues{selection: selection, runs: runs{exact}, confidences: map[string]float64{}, children: map[knownEdge]*knownNode{}}
 }
 
 func (k *knownValues) add(entities []Entity) {
 	for _, entity := range entities {
-		if k.added[entity.Text] || entity.Label == literalLabel || entity.Source == "rule" && policy.IsCommon(entity.Text) {
+		best, isKnown := k.confidences[entity.Text]
+		if !k.selection.Repeats || entity.Label == literalLabel || isKnown && best >= entity.Confidence {
 			continue
 		}
-		k.added[entity.Text] = true
-		for _, v := range views(entity.Text) {
-			k.addForm(v.Text, &entity)
+		entity.Text = strings.Clone(entity.Text)
+		k.confidences[entity.Text] = entity.Confidence
+		forms := views(entity.Text)
+		reach := policy.ReachOf(forms[len(forms)-1].Text, entity.Source, entity.Confidence)
+		for _, form := range forms {
+			k.addForm(form.Text, knownValue{&entity, reach})
+		}
+		if k.runs.exact {
+			k.add(slices.DeleteFunc(piecesOf(entity), func(piece Entity) bool { return !isTelling(piece) }))
 		}
 	}
 }
 
-func (k *knownValues) addForm(value string, entity *Entity) {
-	if _, width := utf8.DecodeRuneInString(value); width == len(value) {
-		return // one character says nothing about the same character elsewhere
+func (k *knownValues) addForm(form string, value knownValue) {
+	plain := strings.Join(strings.FieldsFunc(form, isEscapable), "")
+	if k.runs.exact && plain != form && utf8.RuneCountInString(plain) < tellingLength {
+		value.reach = min(value.reach, policy.AsWritten) // or %s would be found in it's
 	}
-	k.firstBytes[value[0]] = true
+	if value.reach == policy.Nowhere {
+		return
+	}
 	var node *knownNode
-	for start, end := 0, 0; start < len(value); start = end {
-		end = runEnd(value, start)
-		edge := knownEdge{node, value[start:end]}
+	for start, end := 0, 0; start < len(form); start = end {
+		end = k.runs.end(form, start)
+		edge := knownEdge{node, k.runs.key(form[start:end])}
+		if node == nil {
+			k.allowStart(edge.run)
+		}
 		if node = k.children[edge]; node == nil {
-			node = &knownNode{first: entity}
+			node = &knownNode{first: value.entity}
 			k.children[edge] = node
 		}
 	}
-	if node.value == nil {
-		node.value, node.short = entity, len(value) <= 3 && strings.Trim(value, "0123456789") == ""
+	if node.values == nil {
+		node.values = map[string]knownValue{}
+	}
+	if value.reach == policy.AnyCase {
+		form = anyCase
+	}
+	if node.values[form].reach < value.reach {
+		node.values[form] = value
+	}
+}
+
+// allowStart notes the bytes that a run with this key may begin with. Outside ASCII, that may be any.
+func (k *knownValues) allowStart(key string) {
+	if k.children[knownEdge{nil, key}] != nil {
+		return
+	}
+	for b := range len(k.mayStart) {
+		k.mayStart[b] = k.mayStart[b] || b >= utf8.RuneSelf || k.runs.key(string(rune(b))) == key[:1]
 	}
 }
 
@@ -77,38 +120,44 @@ func views(text string) []view.View {
 	return []view.View{{Text: text}}
 }
 
-// spread learns a turn's values, and returns each text's entities with the known values in it. They may overlap.
-func (k *knownValues) spread(texts []string, found [][]Entity, answer bool) [][]Entity {
-	spans, rests := make([][]Entity, len(texts)), slices.Clone(texts)
-	for at, text := range texts {
-		if answer {
-			spans[at], rests[at] = tile(text, k.find(text, true))
-		}
-		spans[at] = append(spans[at], uncovered(found[at], rests[at])...)
+// newInAnswer returns the findings that are more than known values side by side.
+func (k *knownValues) newInAnswer(text string, found []Entity) []Entity {
+	if len(found) == 0 {
+		return nil
 	}
-	for _, entities := range spans {
-		k.add(entities)
-	}
-	for at, text := range texts {
-		spans[at] = append(spans[at], uncovered(k.find(text, answer), rests[at])...)
-	}
-	return spans
+	_, rest := sideBySide(text, k.find(text, true))
+	return uncovered(found, rest)
 }
 
-// tile chooses matches that do not overlap, from the left, and returns the text with spaces in their place.
-func tile(text string, matches []Entity) (tiles []Entity, rest string) {
+// spread returns a text's entities with the known values in it. They may overlap.
+// In an answer the known values come first, so that the model gets back the placeholders that it wrote.
+func (k *knownValues) spread(text string, found []Entity, answer bool) []Entity {
+	matches := k.find(text, answer)
+	if !answer {
+		places := make(map[[2]int]bool, len(found))
+		for _, entity := range found {
+			places[[2]int{entity.Start, entity.End}] = true
+		}
+		return slices.Concat(found, slices.DeleteFunc(matches, func(e Entity) bool { return places[[2]int{e.Start, e.End}] }))
+	}
+	chosen, rest := sideBySide(text, matches)
+	return append(chosen, uncovered(slices.Concat(found, matches), rest)...)
+}
+
+// sideBySide chooses matches that do not overlap, from the left, and returns the text with spaces in their place.
+func sideBySide(text string, matches []Entity) (chosen []Entity, rest string) {
 	var blanked strings.Builder
 	for _, match := range matches {
 		if match.Start >= blanked.Len() {
-			tiles = append(tiles, match)
+			chosen = append(chosen, match)
 			blanked.WriteString(text[blanked.Len():match.Start])
 			blanked.WriteString(strings.Repeat(" ", len(match.Text)))
 		}
 	}
-	return tiles, blanked.String() + text[blanked.Len():]
+	return chosen, blanked.String() + text[blanked.Len():]
 }
 
-// uncovered keeps the entities of which the tiles left more than white space and a final s.
+// uncovered keeps the entities of which rest still has more than white space and a final s.
 func uncovered(entities []Entity, rest string) []Entity {
 	return slices.DeleteFunc(slices.Clone(entities), func(e Entity) bool {
 		left := strings.Trim(rest[e.Start:e.End], " \t\r\n")
@@ -121,16 +170,17 @@ func (k *knownValues) find(text string, answer bool) (found []Entity) {
 	if len(k.children) == 0 {
 		return nil
 	}
-	for _, v := range views(text) {
+	forms := views(text)
+	for _, v := range forms {
 		matches := k.matches(v.Text, answer)
 		spans := make([]policy.Span, len(matches))
 		for at, match := range matches {
 			spans[at] = policy.Span{Start: match.Start, End: match.End, Label: match.Label}
 		}
-		masks := k.allowing.Masks(v.Text, spans)
+		masks := k.selection.Masks(v.Text, spans)
 		for at, match := range matches {
-			if masks(spans[at]) {
-				match.Start, match.End = v.Original(match.Start, match.End)
+			match.Start, match.End = forms[len(forms)-1].Widened(v.Original(match.Start, match.End))
+			if match.Start < match.End && masks(spans[at]) {
 				match.Text = text[match.Start:match.End]
 				found = append(found, match)
 			}
@@ -142,86 +192,61 @@ func (k *knownValues) find(text string, answer bool) (found []Entity) {
 
 // matches returns the longest known value at each place.
 func (k *knownValues) matches(text string, answer bool) (matches []Entity) {
-	for start := 0; start < len(text); {
-		next := runEnd(text, start)
-		if k.firstBytes[text[start]] {
-			if value, end, long := k.longest(text, start, answer); value != nil {
-				match := *value
-				match.Text, match.Start, match.End = text[start:end], start, end
-				matches = append(matches, match)
-				if long {
-					next = end
-				}
+	for start, next := 0, 0; start < len(text); start = next {
+		next = k.runs.end(text, start)
+		if !k.mayStart[text[start]] {
+			continue
+		}
+		if entity, end, isLong := k.longest(text, start, answer); entity != nil {
+			match := *entity
+			match.Text, match.Start, match.End = text[start:end], start, end
+			matches = append(matches, match)
+			if isLong {
+				next = end
 			}
 		}
-		start = next
 	}
 	return matches
 }
 
-// longest takes whole words, and no short numbers. A model may have written a placeholder anywhere, so in an
-// answer it also takes short numbers as whole words, and other values as whole runs or before a final s.
-func (k *knownValues) longest(text string, start int, answer bool) (value *Entity, end int, long bool) {
+func (k *knownValues) longest(text string, start int, answer bool) (entity *Entity, end int, isLong bool) {
 	var node *knownNode
-	for runs, from := 1, start; from < len(text); runs++ {
-		to := runEnd(text, from)
-		if answer && text[to-1] == 's' {
-			stem := k.children[knownEdge{node, text[from : to-1]}]
-			if stem != nil && stem.value != nil && utf8.RuneCountInString(text[start:to-1]) > 2 {
-				value, end = stem.value, to-1
+	for count, runStart := 1, start; runStart < len(text); count++ {
+		runEnd := k.runs.end(text, runStart)
+		key := k.runs.key(text[runStart:runEnd])
+		// A model may have written a placeholder before a final s.
+		if stemKey, hasS := strings.CutSuffix(key, "s"); answer && hasS {
+			stem, written := k.children[knownEdge{node, stemKey}], text[start:runEnd-1]
+			if stem != nil && stem.value(written).reach > policy.Answers && utf8.RuneCountInString(written) > 2 {
+				entity, end = stem.value(written).entity, runEnd-1
 			}
 		}
-		if node = k.children[knownEdge{node, text[from:to]}]; node == nil {
+		if node = k.children[knownEdge{node, key}]; node == nil {
 			break
 		}
-		if runs >= longMatch {
-			value, end, long = node.first, to, true
+		if count >= longMatch {
+			entity, end, isLong = node.first, runEnd, true
 		}
-		if node.value != nil {
-			whole := !insideWord(text, start) && !insideWord(text, to)
-			if long || whole && (answer || !node.short) || answer && !node.short {
-				value, end = node.value, to
-			}
+		value := node.value(text[start:runEnd])
+		if value.entity != nil && (isLong || counts(value.reach, text, start, runEnd, answer)) {
+			entity, end = value.entity, runEnd
 		}
-		from = to
+		runStart = runEnd
 	}
-	return value, end, long
+	return entity, end, isLong
+}
+
+// counts takes whole words. A model may have written a placeholder anywhere, so in an answer it takes more.
+func counts(reach policy.Reach, text string, start, end int, answer bool) bool {
+	isWhole := !insideWord(text, start) && !insideWord(text, end)
+	if reach == policy.Answers {
+		return answer && isWhole
+	}
+	return answer || isWhole
 }
 
 func insideWord(text string, at int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:at])
 	after, _ := utf8.DecodeRuneInString(text[at:])
 	return policy.IsWordRune(before) && policy.IsWordRune(after)
-}
-
-// runEnd returns the end of the run that begins at start: ASCII digits, letters, or any other single character.
-func runEnd(text string, start int) int {
-	kind, end := kindAt(text, start)
-	for kind != otherKind && end < len(text) {
-		nextKind, next := kindAt(text, end)
-		if nextKind != kind {
-			break
-		}
-		end = next
-	}
-	return end
-}
-
-const otherKind, digitKind, letterKind = 0, 1, 2
-
-// kindAt returns a character's kind and its end. Every request passes over its whole history here, so ASCII comes first.
-func kindAt(text string, at int) (kind, end int) {
-	switch b := text[at]; {
-	case 'a' <= b|0x20 && b|0x20 <= 'z':
-		return letterKind, at + 1
-	case '0' <= b && b <= '9':
-		return digitKind, at + 1
-	case b < utf8.RuneSelf:
-		return otherKind, at + 1
-	}
-	r, width := utf8.DecodeRuneInString(text[at:])
-	if policy.IsWordRune(r) {
-		return letterKind, at + width
-	}
-	return otherKind, at + width
 }

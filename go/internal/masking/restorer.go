@@ -1,62 +1,107 @@
 package masking
 
 import (
+	"cmp"
 	"encoding/json"
+	"net/url"
+	"regexp"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 )
 
-// Restorer puts a mapping's values back into a language model's answers, whole or as they stream. Besides
-// [EMAIL_1] it takes \[EMAIL_1\], [EMAIL\_1] and the bare word EMAIL_1, unless the conversation uses that word
-// itself or the answer assigns to it. It is safe for use from any number of goroutines.
-type Restorer struct{ text, json func() *spellings }
+var (
+	// In the place of a JSON number a placeholder has quotes, escaped as deep as that JSON is nested in strings.
+	quotes       = []string{`"`, `\"`, `\\\"`, `\\\\\\\"`}
+	quotedKey    = regexp.MustCompile(`^\\*"(\[[^\[\]]+\])\\*"$`)
+	bracketedKey = regexp.MustCompile(`^\[[^\[\]]+\]$`)
+	keyedKey     = regexp.MustCompile(`^\[.+_[0-9a-f]{8}\]$`)
+)
 
-// spellings are the ways in which the placeholders may be written, sorted.
-type spellings struct {
-	all        []spelling
-	firstBytes [256]bool
+// Restorer puts a mapping's values back into a language model's answers, whole or as they stream. Besides [EMAIL_1] it
+// takes Markdown's \[EMAIL_1\] and [EMAIL\_1]. A keyed placeholder cannot be anything else, so it is also taken
+// without brackets, in any letter case and percent-encoded. It is safe for use from any number of goroutines.
+type Restorer struct{ text, json func() *index }
+
+// spelling is a way in which a placeholder may be written.
+type spelling struct {
+	written, value     string
+	anyCase, wholeWord bool
+	lower              string // written, once it is in an index
 }
 
-type spelling struct {
-	written, value string
-	bare           bool
+// index holds spellings sorted by their text in lower case.
+type index struct {
+	spellings  []spelling
+	firstBytes [256]bool
 }
 
 // NewRestorer takes the mapping of a [Conversation] or a [Redaction], as it is now.
 func NewRestorer(mapping map[string]string) *Restorer {
 	var all []spelling
-	for placeholder, value := range mapping {
-		if placeholder == "" || maybeQuoted.FindString(placeholder) != placeholder {
-			continue
-		}
-		all = append(all, spelling{placeholder, value, false})
-		name := placeholder[1 : len(placeholder)-1]
-		if _, ownWord := mapping[name]; !ownWord && isName(name) {
-			markdown := strings.ReplaceAll(name, "_", `\_`)
-			all = append(all, spelling{name, value, true}, spelling{`\[` + name + `\]`, value, false},
-				spelling{"[" + markdown + "]", value, false}, spelling{`\[` + markdown + `\]`, value, false})
-		}
+	for key := range mapping {
+		all = append(all, spellingsOf(key, mapping)...)
 	}
-	sorted := func(escape func(string) string) func() *spellings {
-		return sync.OnceValue(func() *spellings {
-			s := &spellings{all: slices.Clone(all)}
-			for at := range s.all {
-				s.all[at].written = escape(s.all[at].written)
-				s.firstBytes[s.all[at].written[0]] = true
-			}
-			slices.SortFunc(s.all, func(a, b spelling) int { return strings.Compare(a.written, b.written) })
-			return s
-		})
+	return &Restorer{
+		text: sync.OnceValue(func() *index { return newIndex(all, strings.Clone) }),
+		json: sync.OnceValue(func() *index { return newIndex(all, escapeJSON) }),
 	}
-	return &Restorer{sorted(func(written string) string { return written }), sorted(escapeJSON)}
 }
 
-// isName is true for a name that is one word, and ends as ours do.
-func isName(name string) bool {
-	return !slices.ContainsFunc([]byte(name), func(b byte) bool { return !isNameByte(b) }) &&
-		strings.HasSuffix(strings.TrimRight(name, "0123456789abcdef"), "_")
+func spellingsOf(key string, mapping map[string]string) (all []spelling) {
+	value, keyed := mapping[key], keyedKey.MatchString(key)
+	add := func(written, value string) {
+		all = append(all, spelling{written: written, value: value, anyCase: keyed})
+	}
+	switch quoted := quotedKey.FindStringSubmatch(key); {
+	case quoted != nil:
+		for _, quote := range quotes {
+			add(quote+quoted[1]+quote, value)
+		}
+	case bracketedKey.MatchString(key):
+		add(key, value)
+		name := key[1 : len(key)-1]
+		if _, ownWord := mapping[name]; ownWord || !strings.Contains(name, "_") {
+			break // a stored mapping may list a name that the text used as its own
+		}
+		markdown := strings.ReplaceAll(name, "_", `\_`)
+		add(`\[`+name+`\]`, value)
+		add(`[`+markdown+`]`, value)
+		add(`\[`+markdown+`\]`, value)
+		if keyed {
+			add(name, value)
+			add("%5B"+name+"%5D", strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
+		}
+	case key != "" && key != value: // a stand-in
+		all = append(all, spelling{written: key, value: value, wholeWord: true})
+	}
+	return all
+}
+
+func newIndex(spellings []spelling, escape func(string) string) *index {
+	i := &index{spellings: slices.Clone(spellings)}
+	for at := range i.spellings {
+		s := &i.spellings[at]
+		s.written = escape(s.written)
+		lower := []byte(s.written)
+		for at, b := range lower {
+			lower[at] = lowerASCII(b)
+		}
+		s.lower = string(lower)
+		i.firstBytes[s.written[0]] = true
+		if first := lower[0]; s.anyCase && 'a' <= first && first <= 'z' {
+			i.firstBytes[first], i.firstBytes[first-'a'+'A'] = true, true
+		}
+	}
+	slices.SortFunc(i.spellings, func(a, b spelling) int { return cmp.Compare(a.lower, b.lower) })
+	return i
+}
+
+func lowerASCII(b byte) byte {
+	if 'A' <= b && b <= 'Z' {
+		return b - 'A' + 'a'
+	}
+	return b
 }
 
 func escapeJSON(text string) string {
@@ -74,103 +119,7 @@ func (r *Restorer) Restore(text string) string { return r.Stream().restore(text,
 func (r *Restorer) RestoreJSON(document string) string { return r.StreamJSON().restore(document, true) }
 
 // Stream is Restore for a text that comes in pieces.
-func (r *Restorer) Stream() *Stream { return &Stream{spellings: r.text()} }
+func (r *Restorer) Stream() *Stream { return &Stream{index: r.text()} }
 
 // StreamJSON is RestoreJSON for a document that comes in pieces.
-func (r *Restorer) StreamJSON() *Stream { return &Stream{spellings: r.json(), json: true} }
-
-// Stream restores one text piece by piece. However the text is cut, the results add up to the same.
-type Stream struct {
-	spellings *spellings
-	json      bool
-	held      string
-	afterWord bool
-	variables map[string]bool // bare names that the answer has assigned to
-	inString  bool
-	escape    int // bytes left of a JSON escape; -1 after its backslash
-}
-
-// Next takes the next piece, and returns all that can be shown. It holds back only what may begin a placeholder.
-func (s *Stream) Next(piece string) string { return s.restore(s.held+piece, false) }
-
-// Flush ends the text, and returns what was held back.
-func (s *Stream) Flush() string { return s.restore(s.held, true) }
-
-func (s *Stream) restore(text string, last bool) string {
-	var restored strings.Builder
-	copied, at := 0, 0
-	for at < len(text) {
-		if s.spellings.firstBytes[text[at]] && s.escape == 0 {
-			match, undecided := s.match(text[at:], last)
-			if undecided {
-				break
-			}
-			if match != nil {
-				restored.WriteString(text[copied:at])
-				if s.inString {
-					restored.WriteString(escapeJSON(match.value))
-				} else {
-					restored.WriteString(match.value)
-				}
-				at += len(match.written)
-				copied, s.afterWord = at, match.bare
-				continue
-			}
-		}
-		s.pass(text[at])
-		at++
-	}
-	s.held = text[at:]
-	if copied == 0 {
-		return text[:at]
-	}
-	restored.WriteString(text[copied:at])
-	return restored.String()
-}
-
-// match returns the placeholder that the text starts with, or says that only more text can tell.
-func (s *Stream) match(text string, last bool) (match *spelling, undecided bool) {
-	if s.afterWord && isNameByte(text[0]) {
-		return nil, false
-	}
-	candidates := s.spellings.all
-	for length := 1; length <= len(text); length++ {
-		start, rest := text[:length], text[length:]
-		candidates = candidates[sort.Search(len(candidates), func(at int) bool { return candidates[at].written >= start }):]
-		if len(candidates) == 0 || !strings.HasPrefix(candidates[0].written, start) {
-			return nil, false
-		}
-		switch match = &candidates[0]; {
-		case match.written != start:
-		case !match.bare:
-			return match, false
-		case !last && (rest == "" || rest == " "):
-			return nil, true
-		case rest != "" && isNameByte(rest[0]):
-		case strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, " ="):
-			if s.variables == nil {
-				s.variables = map[string]bool{}
-			}
-			s.variables[match.written] = true
-			return nil, false
-		case !s.variables[start]:
-			return match, false
-		}
-	}
-	return nil, !last
-}
-
-// pass notes a byte that stays as it is.
-func (s *Stream) pass(b byte) {
-	s.afterWord = isNameByte(b) && s.escape == 0
-	switch {
-	case s.escape < 0 && b == 'u':
-		s.escape = 4
-	case s.escape != 0:
-		s.escape = max(s.escape-1, 0)
-	case s.inString && b == '\\':
-		s.escape = -1
-	case s.json && b == '"':
-		s.inString = !s.inString
-	}
-}
+func (r *Restorer) StreamJSON() *Stream { return &Stream{index: r.json(), json: true} }

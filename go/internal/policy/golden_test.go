@@ -99,6 +99,9 @@ func TestRulesAndPolicyGolden(t *testing.T) {
 			}
 			v := view.Readable(want.Text)
 			mentions := Cut(v.Text, inBytes(v.Text, want.Mentions))
+			for at := range mentions {
+				mentions[at].Confidence = 0.9 // as in Python; the file leaves it out
+			}
 			got := Selection{Policy: policy, Repeats: true}.Select(want.Text, v, mentions, policy.Find(v.Text, []string{"EMAIL", "PASSWORD"}))
 			for at, span := range got {
 				got[at] = Span{Start: span.Start, End: span.End, Label: span.Label, ByRule: span.ByRule}

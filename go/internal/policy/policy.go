@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/piicrf/piicrf/go/internal/text/view"
@@ -105,21 +104,4 @@ func (s Selection) choose(text string, found []Span) []Span {
 		kept = append(kept, slices.DeleteFunc(repeats(text, kept), allowed.cover)...)
 	}
 	return merge(kept)
-}
-
-var shortNumber = regexp.MustCompile(`^[0-9]{1,3}$`)
-
-// IsCommon reports whether a rule's value is a word that code is full of, and so must not be masked elsewhere.
-func IsCommon(value string) bool { return matches("common_value", value) }
-
-// repeats returns the longest found value at each whole-word position, with its first finding's label and confidence.
-func repeats(text string, found []Span) []Span {
-	var known values
-	for _, span := range found {
-		// An initial, an age or a house number says nothing about the same characters elsewhere.
-		if value := span.in(text); longer(value, 1) && !shortNumber.MatchString(value) && !(span.ByRule && IsCommon(value)) {
-			known.add(value, span)
-		}
-	}
-	return known.find(text)
 }

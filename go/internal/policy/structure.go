@@ -104,21 +104,38 @@ func fitJSON(text string, spans []Span) (fitted []Span) {
 		return spans
 	}
 	for _, span := range spans {
-		first := sort.Search(len(syntax), func(at int) bool { return syntax[at].End > span.Start })
-		at, position := first, span.Start
-		for ; at < len(syntax) && syntax[at].Start < span.End; at++ {
-			part := syntax[at]
-			if position < part.Start && hasWord(text[position:part.Start]) {
-				fitted = append(fitted, span.at(position, part.Start))
-			}
-			if part.Quote != "" {
-				fitted = append(fitted, span.at(part.Start, part.End))
-			}
-			position = part.End
+		fitted = appendFitted(fitted, text, syntax, span)
+	}
+	return fitted
+}
+
+// FitJSON is fitJSON for entities.
+func FitJSON(text string, entities []Entity) (fitted []Entity) {
+	syntax := view.JSONSyntax(text)
+	for _, entity := range entities {
+		for _, part := range appendFitted(nil, text, syntax, Span{Start: entity.Start, End: entity.End}) {
+			entity.Text, entity.Start, entity.End = part.in(text), part.Start, part.End
+			fitted = append(fitted, entity)
 		}
-		if at == first || position < span.End && hasWord(text[position:span.End]) {
-			fitted = append(fitted, span.at(position, span.End))
+	}
+	return fitted
+}
+
+func appendFitted(fitted []Span, text string, syntax []view.Syntax, span Span) []Span {
+	first := sort.Search(len(syntax), func(at int) bool { return syntax[at].End > span.Start })
+	at, position := first, span.Start
+	for ; at < len(syntax) && syntax[at].Start < span.End; at++ {
+		part := syntax[at]
+		if position < part.Start && hasWord(text[position:part.Start]) {
+			fitted = append(fitted, span.at(position, part.Start))
 		}
+		if part.Quote != "" {
+			fitted = append(fitted, span.at(part.Start, part.End))
+		}
+		position = part.End
+	}
+	if at == first || position < span.End && hasWord(text[position:span.End]) {
+		fitted = append(fitted, span.at(position, span.End))
 	}
 	return fitted
 }

@@ -15,8 +15,9 @@ INPUTS = ("input_ids", "attention_mask")
 OUTPUT = "pii_logits"
 
 
-def open_session(model: bytes) -> onnxruntime.InferenceSession:
+def open_session(model: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or 0  # 0: one for each core
     options.log_severity_level = 4  # failures are raised, not printed as well
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle threads leave the CPU to others
     try:
@@ -33,8 +34,8 @@ def inputs_of(ids: list[int], attention_mask: list[int] | None = None) -> dict[s
 class OnnxModel:
     """Runs one window at a time: INT8 scales by the whole tensor, so batch neighbours would change a result."""
 
-    def __init__(self, model: bytes) -> None:
-        self._session = open_session(model)
+    def __init__(self, model: bytes, threads: int | None = None) -> None:
+        self._session = open_session(model, threads)
 
     def __call__(self, ids: list[int], attention_mask: list[int] | None = None) -> Scores:
         try:

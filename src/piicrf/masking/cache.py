@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from hashlib import sha256
 
+from piicrf.policy.policy import BROAD, PERSONAL
+from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
 
 # What an entry and each of its entities take in memory, rounded up.
@@ -29,7 +31,7 @@ class Cache:
         self._lock = threading.Lock()
 
     def _through(self, scope: Hashable, text: str, detect: Callable[[str], list[Entity]]) -> list[Entity]:
-        key = scope, digest(text)
+        key = scope, _digest(text)
         with self._lock:
             if (kept := self._entries.get(key)) is not None:
                 self._entries.move_to_end(key)
@@ -45,7 +47,13 @@ class Cache:
         return entities
 
 
-def digest(text: str) -> bytes:
+def scope_of(detector: Hashable, selection: Selection, caller: str) -> Hashable:
+    """Everything but the text that an entry depends on."""
+    policy = selection.policy
+    return detector, policy.name if policy.name in (BROAD, PERSONAL) else policy, _digest(repr((caller, selection)))
+
+
+def _digest(text: str) -> bytes:
     return sha256(text.encode(errors="surrogatepass")).digest()
 
 

@@ -1,69 +1,67 @@
-"""Masking the turns of a chat under one numbering."""
+"""The one way from a text to its placeholders. Every redaction is a conversation."""
 
-import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Protocol, Unpack
 
-from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
-from piicrf.masking.cache import Cache, digest
-from piicrf.masking.known import KnownValues
-from piicrf.masking.redaction import Redactor
-from piicrf.policy.policy import BROAD, PERSONAL, Policy
-from piicrf.policy.selection import Selection, merge
+from piicrf.masking.cache import Cache, scope_of
+from piicrf.masking.masker import Masker
+from piicrf.policy.selection import Options, Selection
 from piicrf.spans import Entity
 
-MIN_KEY_BYTES = 16
 ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+@dataclass(frozen=True)
+class Redaction:
+    text: str
+    mapping: dict[str, str]  # placeholder -> original value
+
+
+class Detecting(Protocol):
+    """What a conversation needs of a `Detector`."""
+
+    def selection(self, **options: Unpack[Options]) -> Selection: ...
+
+    def entities(self, text: str, selection: Selection) -> list[Entity]: ...
 
 
 class Conversation:
     """Masks the turns of a chat, in order. An instance is for one thread at a time.
 
-        conversation = Conversation(detector, policy="personal")
+        conversation = Conversation(detector)
         conversation.redact("Write to marta.okonkwo@gmail.com")  # "Write to [EMAIL_1]"
-        Restorer(conversation.mapping).restore("I wrote to [EMAIL_1].")
+        restore("I wrote to [EMAIL_1].", conversation.mapping)
 
     A value found in one turn is masked in all later ones, and a turn's masked form depends only on the turns up to
     it. A server needs no state between requests: it masks each request's whole history in a new conversation.
 
     - `key`: a secret from which placeholders such as [EMAIL_5f0c93ab] are derived, in place of numbers.
+    - `exact`: for a model that copies text into code or files. No placeholder hides a character that may need escaping.
     - `cache`: spares the model the texts that it has seen before from the same `caller`, such as a credential.
-    - The other options are those of `Detector.detect`.
+    - The other options take the place of the detector's own.
     """
 
     def __init__(
         self,
-        detector: Detector,
+        detector: Detecting,
         *,
         key: bytes | None = None,
+        exact: bool = False,
         cache: Cache | None = None,
         caller: str = "",
-        operating_point: str = "balanced",
-        threshold: float | None = None,
-        types: Collection[str] | None = None,
-        allow: Collection[str] = (),
-        repeats: bool = True,
-        policy: str | os.PathLike[str] | Policy = BROAD,
+        **options: Unpack[Options],
     ) -> None:
-        if key is not None and (not isinstance(key, bytes) or len(key) < MIN_KEY_BYTES):
-            raise PiicrfError(f"the key for placeholders must be bytes, at least {MIN_KEY_BYTES} of them")
-        if isinstance(types, str) or isinstance(allow, str):
-            raise PiicrfError("types and allow take a list of strings, and not one string")
-        policy = Policy.load(policy)
-        selection = Selection(
-            operating_point, threshold, None if types is None else sorted(types), sorted(allow), repeats, policy
-        )
-        self._detect: Callable[[str], list[Entity]] = partial(detector.detect, **vars(selection))
-        self._cache = cache
-        scope = digest(repr((caller, selection)))
-        self._scope = detector, policy.name if policy.name in (BROAD, PERSONAL) else policy, scope
-        self._turns = Turns(key, selection)
+        self._detector, self._selection = detector, detector.selection(**options)
+        self._masker = Masker(self._selection, key, exact)
+        self._cache, self._scope = cache, scope_of(detector, self._selection, caller) if cache else None
 
     @property
     def mapping(self) -> dict[str, str]:
-        """The value of each placeholder so far. An entry without brackets marks a word that the chat uses itself."""
-        return dict(self._turns.redactor.mapping)
+        """The value of each placeholder so far."""
+        return dict(self._masker.mapping)
 
     def redact(self, text: str, *, answer: bool = False) -> str:
         """Mask the next turn. Say `answer=True` if the language model wrote it, so that it gets its own words back."""
@@ -73,46 +71,33 @@ class Conversation:
         """Mask a turn of several texts. A value found in one is masked in all. An error changes nothing."""
         if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
             raise PiicrfError("a turn's texts must be a list of strings")
-        return self._turns.replace(texts, [self._entities(text) for text in texts], answer)
+        found = [self._entities(text) for text in texts]
+        return self._masker.mask(texts, found, answer)
 
     def redact_messages(self, messages: Iterable[Mapping[str, str]]) -> list[dict[str, str]]:
-        """Mask each {"role", "content"} as a turn. Other fields are refused, since they would pass unread."""
+        """Mask a list of {"role", "content"}. All that lies between two answers of the model is one turn."""
         messages = list(messages)
-        for index, message in enumerate(messages):
-            plain = isinstance(message, Mapping) and message.keys() == {"role", "content"}
-            if not plain or not isinstance(message["content"], str):
-                raise PiicrfError(
-                    f"messages[{index}] must have only a role, and a string as its content; "
-                    "for parts and tool calls, use redact_turn or the gateway"
-                )
-            if message["role"] not in ROLES:  # it is not searched, so it must not be a speaker's name
-                raise PiicrfError(f"messages[{index}] must have one of these roles: {', '.join(ROLES)}")
-        return [
-            {"role": message["role"], "content": self.redact(message["content"], answer=message["role"] == "assistant")}
-            for message in messages
-        ]
+        _check_messages(messages)
+        masked = []
+        for answer, turn in groupby(messages, lambda message: message["role"] == "assistant"):
+            masked += self.redact_turn([message["content"] for message in turn], answer=answer)
+        return [{"role": message["role"], "content": text} for message, text in zip(messages, masked, strict=True)]
 
     def _entities(self, text: str) -> list[Entity]:
-        return self._detect(text) if self._cache is None else self._cache._through(self._scope, text, self._detect)
+        def detect(text: str) -> list[Entity]:
+            return self._detector.entities(text, self._selection)
+
+        return self._cache._through(self._scope, text, detect) if self._cache else detect(text)
 
 
-class Turns:
-    """All of a conversation that comes after detection."""
-
-    def __init__(self, key: bytes | None, selection: Selection) -> None:
-        self.redactor = Redactor(key)
-        self._known = KnownValues(selection) if selection.repeats else None
-
-    def replace(self, texts: Sequence[str], found: Sequence[Sequence[Entity]], answer: bool) -> list[str]:
-        spread = self._known.spread(texts, found, answer) if self._known else found
-        spans = []
-        for text, entities in zip(texts, spread, strict=True):
-            spans.append(merge(text, [*entities, *self.redactor.reserve_literals(text)]))
-            position = 0
-            for span in spans[-1]:
-                self.redactor.reserve_words(text[position : span.start])
-                position = span.end
-            self.redactor.reserve_words(text[position:])
-        if self._known:
-            self._known.add(span for entities in spans for span in entities)
-        return [self.redactor.redact(text, entities) for text, entities in zip(texts, spans, strict=True)]
+def _check_messages(messages: Sequence[Mapping[str, str]]) -> None:
+    """Other fields are refused, since they would pass unread."""
+    for index, message in enumerate(messages):
+        plain = isinstance(message, Mapping) and message.keys() == {"role", "content"}
+        if not plain or not isinstance(message["content"], str):
+            raise PiicrfError(
+                f"messages[{index}] must have only a role, and a string as its content; "
+                "for parts and tool calls, use redact_turn or the gateway"
+            )
+        if message["role"] not in ROLES:  # it is not searched, so it must not be a speaker's name
+            raise PiicrfError(f"messages[{index}] must have one of these roles: {', '.join(ROLES)}")

@@ -2,18 +2,39 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from json import dumps
-from string import ascii_letters, digits
+from string import ascii_lowercase, ascii_uppercase
+from typing import NamedTuple
+from urllib.parse import quote
 
-from piicrf.masking.redaction import BRACKETED, NAME, QUOTED
+from piicrf.masking.placeholders import BRACKETED
+from piicrf.text.words import LETTERS
 
-_NAME_CHARACTERS = frozenset(ascii_letters + digits + "_")
+# In the place of a JSON number a placeholder has quotes, escaped as deep as that JSON is nested in strings.
+_QUOTES = ['"', r"\"", r"\\\"", r"\\\\\\\""]
+_QUOTED = re.compile(rf'\\*"({BRACKETED.pattern})\\*"')
+_KEYED = re.compile(r"\[.+_[0-9a-f]{8}\]")
+_TWO_LETTERS = re.compile(f"[{LETTERS}]{{2}}")
+_ENDS_IN_ESCAPE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2})\Z")
+_LONGEST_ESCAPE = len(r"\u00e9")
 _LINE_SEPARATORS = re.compile("[\u2028\u2029]")
+_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
-def _escaped(text: str) -> str:
-    return _LINE_SEPARATORS.sub(lambda match: dumps(match[0])[1:-1], dumps(text, ensure_ascii=False)[1:-1])
+class _Spelling(NamedTuple):
+    """A way in which a placeholder may be written."""
+
+    written: str
+    value: str
+    any_case: bool = False
+    whole_word: bool = False
+
+
+def restore(text: str, mapping: Mapping[str, str]) -> str:
+    """Put the values back, in a redacted text or in an answer to it. For many texts, make one `Restorer`."""
+    return Restorer(mapping).restore(text)
 
 
 class Restorer:
@@ -24,95 +45,122 @@ class Restorer:
         stream.next("NAME_1], hello")  # "Marta, hello"
         stream.flush()                 # ""
 
-    Besides [EMAIL_1] it takes \[EMAIL_1\], [EMAIL\_1] and the bare word EMAIL_1, unless the conversation uses that
-    word itself or the answer assigns to it. With `json=True` the answer is a JSON document, such as a tool call's
-    arguments, and values inside its strings are escaped.
+    Besides [EMAIL_1] it takes Markdown's \[EMAIL_1\] and [EMAIL\_1]. A keyed placeholder cannot be anything else, so it
+    is also taken without brackets, in any letter case and percent-encoded. With `json=True` the answer is a JSON
+    document, such as a tool call's arguments, and values inside its strings are escaped.
     """
 
     def __init__(self, mapping: Mapping[str, str]) -> None:
-        self._spellings: dict[str, str] = {}
-        for placeholder, value in mapping.items():
-            if QUOTED.fullmatch(placeholder):
-                self._spellings[placeholder] = value
-            elif BRACKETED.fullmatch(placeholder):
-                self._spellings[placeholder] = value
-                if (name := placeholder[1:-1]) not in mapping and NAME.fullmatch(name):
-                    markdown = name.replace("_", "\\_")
-                    self._spellings |= dict.fromkeys(
-                        [name, f"\\[{name}\\]", f"[{markdown}]", f"\\[{markdown}\\]"], value
-                    )
+        self._spellings = [spelling for key in mapping for spelling in _spellings_of(key, mapping)]
 
     def restore(self, text: str, *, json: bool = False) -> str:
         stream = self.stream(json=json)
         return stream.next(text) + stream.flush()
 
     def stream(self, *, json: bool = False) -> "Stream":
-        return Stream({_escaped(key) if json else key: value for key, value in self._spellings.items()}, json)
+        return Stream(self._json_index if json else self._text_index, json)
+
+    @cached_property
+    def _text_index(self) -> "_Index":
+        return _Index(self._spellings)
+
+    @cached_property
+    def _json_index(self) -> "_Index":
+        return _Index([spelling._replace(written=_escaped(spelling.written)) for spelling in self._spellings])
+
+
+def _spellings_of(key: str, mapping: Mapping[str, str]) -> Iterator[_Spelling]:
+    value = mapping[key]
+    if quoted := _QUOTED.fullmatch(key):
+        yield from (_Spelling(mark + quoted[1] + mark, value) for mark in _QUOTES)
+    elif BRACKETED.fullmatch(key):
+        name, keyed = key[1:-1], bool(_KEYED.fullmatch(key))
+        yield _Spelling(key, value, keyed)
+        if "_" in name and name not in mapping:  # a stored mapping may list a name that the text used as its own
+            markdown = name.replace("_", r"\_")
+            yield from (_Spelling(form, value, keyed) for form in (rf"\[{name}\]", f"[{markdown}]", rf"\[{markdown}\]"))
+            if keyed:
+                yield _Spelling(name, value, keyed)
+                yield _Spelling(f"%5B{name}%5D", quote(value, safe="", errors="surrogatepass"), keyed)
+    elif key and key != value:  # a stand-in
+        yield _Spelling(key, value, whole_word=True)
+
+
+def _escaped(text: str) -> str:
+    return _LINE_SEPARATORS.sub(lambda match: dumps(match[0])[1:-1], dumps(text, ensure_ascii=False)[1:-1])
+
+
+class _Index:
+    """Spellings by their text in lower case."""
+
+    def __init__(self, spellings: list[_Spelling]) -> None:
+        self.spellings: dict[str, list[_Spelling]] = {}
+        first_characters = {'"', "\\"}  # these also change the state of JSON
+        for spelling in spellings:
+            self.spellings.setdefault(spelling.written.translate(_LOWER), []).append(spelling)
+            first = spelling.written[0]
+            first_characters.update([first, first.swapcase()[0]] if spelling.any_case else first)
+        self.first_character = re.compile(f"[{re.escape(''.join(sorted(first_characters)))}]")
+        self._sorted = sorted(self.spellings)
+
+    def has_longer(self, start: str) -> bool:
+        index = bisect_left(self._sorted, start + "\0")
+        return index < len(self._sorted) and self._sorted[index].startswith(start)
 
 
 class Stream:
     """Restores one text piece by piece. However the text is cut, the results add up to the same."""
 
-    def __init__(self, values: dict[str, str], json: bool) -> None:
-        self._values, self._json = values, json
-        self._spellings = sorted(values)
-        self._first_characters = {spelling[0] for spelling in values}
+    def __init__(self, index: _Index, json: bool) -> None:
+        self._index, self._json = index, json
+        self._before = ""  # the end of what has been given out, as it came in
         self._held = ""
-        self._variables: set[str] = set()  # bare names that the answer has assigned to
-        self._after_word = self._in_string = False
-        self._escape = 0  # characters left of a JSON escape; -1 after its backslash
+        self._in_string = False
 
     def next(self, piece: str) -> str:
         """All that can be shown now. Only what may begin a placeholder is held back."""
-        return self._restore(self._held + piece, last=False)
+        return self._restore(piece, last=False)
 
     def flush(self) -> str:
         """End the text, and return what was held back."""
-        return self._restore(self._held, last=True)
+        return self._restore("", last=True)
 
-    def _restore(self, text: str, last: bool) -> str:
-        parts, copied, at = [], 0, 0
-        while at < len(text):
-            match = self._match(text, at, last) if text[at] in self._first_characters and not self._escape else ""
-            if match is None:
+    def _restore(self, piece: str, last: bool) -> str:
+        text, parts = self._before + self._held + piece, []
+        copied = at = len(self._before)
+        while candidate := self._index.first_character.search(text, at):
+            at = candidate.start()
+            match, undecided = self._match(text, at)
+            in_escape = self._in_string and text[at] == "\\"
+            if not last and (undecided or in_escape and at + 1 == len(text)):
                 break
             if match:
-                parts += [text[copied:at], _escaped(self._values[match]) if self._in_string else self._values[match]]
-                copied = at = at + len(match)
-                self._after_word = match[-1] not in ']"'
+                parts += [text[copied:at], _escaped(match.value) if self._in_string else match.value]
+                copied = at = at + len(match.written)
             else:
-                self._pass(text[at])
-                at += 1
-        self._held = text[at:]
+                self._in_string ^= self._json and text[at] == '"'
+                at += 2 if in_escape else 1
+        else:
+            at = len(text)
+        self._before, self._held = text[max(at - _LONGEST_ESCAPE, 0) : at], text[at:]
         return "".join(parts) + text[copied:at]
 
-    def _match(self, text: str, start: int, last: bool) -> str | None:
-        """The placeholder at `start`, "" if there is none, or None if only more text can tell."""
-        if self._after_word and text[start] in _NAME_CHARACTERS:
-            return ""
+    def _match(self, text: str, start: int) -> tuple[_Spelling | None, bool]:
+        """The longest spelling at `start`, and whether more text could change that."""
+        match = None
         for end in range(start + 1, len(text) + 1):
-            written, after = text[start:end], text[end : end + 2]
-            index = bisect_left(self._spellings, written)
-            if index == len(self._spellings) or not self._spellings[index].startswith(written):
-                return ""
-            if written not in self._values:
-                continue
-            if written[-1] in ']"':
-                return written
-            if not last and after in ("", " "):
-                return None
-            if after.startswith(("=", " =")):
-                self._variables.add(written)
-                return ""
-            if after[:1] not in _NAME_CHARACTERS and written not in self._variables:
-                return written
-        return "" if last else None
+            written = text[start:end]
+            lower, undecided = written.translate(_LOWER), False
+            for spelling in self._index.spellings.get(lower, ()):
+                fits = spelling.any_case or spelling.written == written
+                if fits and not (spelling.whole_word and _is_inside_word(text, start, end)):
+                    match, undecided = spelling, spelling.whole_word and end == len(text)
+            if not self._index.has_longer(lower):
+                return match, undecided
+        return match, True
 
-    def _pass(self, character: str) -> None:
-        self._after_word = character in _NAME_CHARACTERS and not self._escape
-        if self._escape:
-            self._escape = 4 if self._escape < 0 and character == "u" else max(self._escape - 1, 0)
-        elif self._in_string and character == "\\":
-            self._escape = -1
-        elif self._json and character == '"':
-            self._in_string = not self._in_string
+
+def _is_inside_word(text: str, start: int, end: int) -> bool:
+    after_letter = start > 0 and _TWO_LETTERS.match(text, start - 1)
+    after_escape = _ENDS_IN_ESCAPE.search(text, max(start - _LONGEST_ESCAPE, 0), start)
+    return bool(after_letter and not after_escape or _TWO_LETTERS.match(text, end - 1))

@@ -1,21 +1,31 @@
 """Which spans a caller gets, and where else their values are masked."""
 
-import re
+import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import TypedDict
 
 from piicrf.policy import policy as policies
 from piicrf.policy.policy import Policy
 from piicrf.policy.privacy import private_mentions
-from piicrf.policy.rules import common_value
+from piicrf.policy.repeats import repeats
 from piicrf.spans import Entity
 from piicrf.text.ranges import Ranges
 from piicrf.text.structure import fit_json
 from piicrf.text.view import View, readable
 from piicrf.text.words import Values
 
-_SHORT_NUMBER = re.compile("[0-9]{1,3}")
+
+class Options(TypedDict, total=False):
+    """A selection as a caller gives it. `Detector` says what each one means."""
+
+    operating_point: str
+    threshold: float | None
+    types: Collection[str] | None
+    allow: Collection[str]
+    repeats: bool
+    policy: str | os.PathLike[str] | Policy
 
 
 @dataclass(frozen=True)
@@ -82,19 +92,8 @@ def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[En
         and not allowed.cover(entity.start, entity.end)
     ]
     if selection.repeats:
-        kept += [repeat for repeat in _repeats(text, kept) if not allowed.cover(repeat.start, repeat.end)]
+        kept += [repeat for repeat in repeats(text, kept) if not allowed.cover(repeat.start, repeat.end)]
     return merge(text, kept)
-
-
-def _repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
-    """The longest found value at each whole-word position, with the label and confidence of its first finding."""
-    values: Values[Entity] = Values()
-    for entity in found:
-        # An initial, an age or a house number says nothing about the same characters elsewhere.
-        telling = len(entity.text) > 1 and not _SHORT_NUMBER.fullmatch(entity.text)
-        if telling and not (entity.source == "rule" and common_value().search(entity.text)):
-            values.add(entity.text, entity)
-    return [replace(entity, start=start, end=end) for start, end, entity in values.find(text)]
 
 
 def merge(text: str, entities: list[Entity]) -> list[Entity]:

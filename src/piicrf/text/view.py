@@ -86,12 +86,24 @@ class View:
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """Where a stretch of the view lies in the original text. It never splits an escape."""
-        for new_starts, new_ends, old_starts, old_ends in reversed(self.layers):
-            if (at := bisect_right(new_starts, start) - 1) >= 0:
-                start = old_starts[at] if start < new_ends[at] else old_ends[at] + start - new_ends[at]
-            if (at := bisect_left(new_starts, end) - 1) >= 0:
-                end = old_ends[at] + max(end - new_ends[at], 0)
+        for layer in reversed(self.layers):
+            start, end = _moved(start, end, layer)
         return start, end
+
+    def widened(self, start: int, end: int) -> tuple[int, int]:
+        """A stretch of the original text, with the whole of any escape that it splits."""
+        for layer in self.layers:
+            start, end = _moved(start, end, _Layer(layer.old_starts, layer.old_ends, layer.new_starts, layer.new_ends))
+        return self.original(start, end)
+
+
+def _moved(start: int, end: int, layer: _Layer) -> tuple[int, int]:
+    new_starts, new_ends, old_starts, old_ends = layer
+    if (at := bisect_right(new_starts, start) - 1) >= 0:
+        start = old_starts[at] if start < new_ends[at] else old_ends[at] + start - new_ends[at]
+    if (at := bisect_left(new_starts, end) - 1) >= 0:
+        end = old_ends[at] + max(end - new_ends[at], 0)
+    return start, end
 
 
 def readable(text: str) -> View:

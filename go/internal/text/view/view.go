@@ -95,17 +95,31 @@ func (v View) edited(edits []edit) View {
 // Original returns where a stretch of the view lies in the original text. It never splits an escape.
 func (v View) Original(start, end int) (int, int) {
 	for depth := len(v.layers) - 1; depth >= 0; depth-- {
-		layer := v.layers[depth]
-		if at := sort.Search(len(layer), func(i int) bool { return layer[i].newStart > start }); at > 0 {
-			if m := layer[at-1]; start < m.newEnd {
-				start = m.oldStart
-			} else {
-				start += m.oldEnd - m.newEnd
-			}
+		start, end = moved(start, end, v.layers[depth], func(m move) move { return m })
+	}
+	return start, end
+}
+
+// Widened returns a stretch of the original text, with the whole of any escape that it splits.
+func (v View) Widened(start, end int) (int, int) {
+	for _, layer := range v.layers {
+		start, end = moved(start, end, layer, func(m move) move { return move{m.oldStart, m.oldEnd, m.newStart, m.newEnd} })
+	}
+	return v.Original(start, end)
+}
+
+// moved takes a stretch from after a layer's edits to before them, as they are when seen through turn.
+func moved(start, end int, layer []move, turn func(move) move) (int, int) {
+	if at := sort.Search(len(layer), func(i int) bool { return turn(layer[i]).newStart > start }); at > 0 {
+		if m := turn(layer[at-1]); start < m.newEnd {
+			start = m.oldStart
+		} else {
+			start += m.oldEnd - m.newEnd
 		}
-		if at := sort.Search(len(layer), func(i int) bool { return layer[i].newStart >= end }); at > 0 {
-			end = layer[at-1].oldEnd + max(end-layer[at-1].newEnd, 0)
-		}
+	}
+	if at := sort.Search(len(layer), func(i int) bool { return turn(layer[i]).newStart >= end }); at > 0 {
+		m := turn(layer[at-1])
+		end = m.oldEnd + max(end-m.newEnd, 0)
 	}
 	return start, end
 }

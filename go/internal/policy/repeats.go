@@ -1,0 +1,79 @@
+package policy
+
+import (
+	_ "embed"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// Below this confidence, one word that the model found is doubtful.
+const doubtful = 0.5
+
+var shortNumber = regexp.MustCompile(`^[0-9]{1,3}$`)
+
+// Reach says how far a found value is carried to its other occurrences.
+type Reach int
+
+// Each reach takes in those before it.
+const (
+	Nowhere Reach = iota
+	Answers       // only into a language model's answers, where it may have written the value's placeholder
+	AsWritten
+	AnyCase
+)
+
+// ReachOf takes a readable value. The model's mistake in one place must not spoil a whole conversation.
+func ReachOf(value, source string, confidence float64) Reach {
+	word, length := strings.TrimLeft(value, "@$."), utf8.RuneCountInString(value)
+	asListed, folded := commonWords()
+	switch {
+	case length < 2 || source == "rule" && matches("common_value", value):
+		return Nowhere
+	case shortNumber.MatchString(value): // an age or a house number says nothing about the same digits elsewhere
+		return Answers
+	case source == "model" && asListed[word]:
+		return Nowhere
+	case source == "model" && confidence < doubtful && isOneWord(word):
+		return Answers
+	case length == 2 || folded[Fold(word)]:
+		return AsWritten
+	}
+	return AnyCase
+}
+
+func isOneWord(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !IsWordRune(r) || '0' <= r && r <= '9' })
+}
+
+// repeats returns the longest found value at each whole-word position, with its first finding's label and confidence.
+func repeats(text string, found []Span) []Span {
+	asWritten, anyCase := values{}, values{ignoreCase: true}
+	for at, entity := range Entities(text, found) {
+		switch ReachOf(entity.Text, entity.Source, entity.Confidence) {
+		case AsWritten:
+			asWritten.add(entity.Text, found[at])
+		case AnyCase:
+			anyCase.add(entity.Text, found[at])
+		}
+	}
+	return append(asWritten.find(text), anyCase.find(text)...)
+}
+
+//go:embed data/common_words.txt
+var commonWordsFile string
+
+var commonWords = sync.OnceValues(func() (asListed, folded map[string]bool) {
+	asListed, folded = map[string]bool{}, map[string]bool{}
+	for _, line := range strings.Split(commonWordsFile, "\n") {
+		words, _, _ := strings.Cut(line, "#")
+		for _, word := range strings.Fields(words) {
+			asListed[word], folded[Fold(word)] = true, true
+		}
+	}
+	return asListed, folded
+})
+
+// Fold gives the text in the letter case in which values are compared.
+func Fold(text string) string { return fold(text) }

@@ -1,0 +1,56 @@
+"""How far a found value is carried to its other occurrences."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from functools import cache
+from importlib.resources import files
+
+from piicrf.policy.rules import common_value
+from piicrf.spans import Entity
+from piicrf.text.words import LETTERS, Values, fold
+
+# Below this confidence, one word that the model found is doubtful.
+DOUBTFUL = 0.5
+
+_SHORT_NUMBER = re.compile("[0-9]{1,3}")
+_ONE_WORD = re.compile(f"(?:(?![0-9])[_{LETTERS}])+")
+
+
+class Reach(IntEnum):
+    NOWHERE = 0
+    ANSWERS = 1  # only into a language model's answers, where it may have written the value's placeholder
+    AS_WRITTEN = 2
+    ANY_CASE = 3
+
+
+def reach_of(entity: Entity) -> Reach:
+    """The entity's text must be readable. The model's mistake in one place must not spoil a whole conversation."""
+    value, word = entity.text, entity.text.lstrip("@$.")
+    if len(value) < 2 or entity.source == "rule" and common_value().search(value):
+        return Reach.NOWHERE
+    if _SHORT_NUMBER.fullmatch(value):  # an age or a house number says nothing about the same digits elsewhere
+        return Reach.ANSWERS
+    as_listed, folded = _common_words()
+    if entity.source == "model" and word in as_listed:
+        return Reach.NOWHERE
+    if entity.source == "model" and entity.confidence < DOUBTFUL and _ONE_WORD.fullmatch(word):
+        return Reach.ANSWERS
+    return Reach.AS_WRITTEN if len(value) == 2 or fold(word) in folded else Reach.ANY_CASE
+
+
+def repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
+    """The longest found value at each whole-word position, with the label and confidence of its first finding."""
+    values: dict[Reach, Values[Entity]] = {Reach.AS_WRITTEN: Values(), Reach.ANY_CASE: Values(ignore_case=True)}
+    for entity in found:
+        if (reach := reach_of(entity)) in values:
+            values[reach].add(entity.text, entity)
+    return [replace(entity, start=start, end=end) for each in values.values() for start, end, entity in each.find(text)]
+
+
+@cache
+def _common_words() -> tuple[set[str], set[str]]:
+    lines = files(__package__).joinpath("common_words.txt").read_text("utf-8").splitlines()
+    words = {word for line in lines if not line.startswith("#") for word in line.split()}
+    return words, set(map(fold, words))
