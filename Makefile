@@ -55,8 +55,9 @@ lint: go-tools $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	@test -z "$$(gofmt -l go)" || { gofmt -l go; echo "Run: gofmt -w go"; exit 1; }
-	cd go && go vet ./... && go run $(STATICCHECK) ./...
+	cd go && go vet ./... && go test -count=1 -run TestLayers . && go run $(STATICCHECK) ./...
 
 golden: $(INSTALLED)
 	$(BIN)/python tests/goldens.py go/testdata
