@@ -112,3 +112,7 @@ def test_the_pieces_of_escaped_letters_are_no_cipher():
 def test_a_short_value_with_a_sign_is_not_found_after_other_signs():
     masker = Masker(Selection(), exact=True)
     assert [mask(masker, text) for text in ("«X|%s» «X|$&»", "it's %s")] == ["%[X_1] [X_2]", "it's %[X_1]"]
+
+
+def test_the_spaces_beside_a_visible_character_stay_visible():
+    assert mask(Masker(Selection(), exact=True), "«X|Lind Brothers & Daughters»") == "[X_1] & [X_2]"

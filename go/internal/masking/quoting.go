@@ -17,9 +17,9 @@ const tellingLength = 5
 
 // A line break comes with what a tool puts around the lines of a key: commas, line numbers, the marks of a diff.
 var visible = regexp.MustCompile(
-	`(?:[,+]| \+)?(?:\r?\n|\\+n)[ \t]*(?:[0-9]{1,6}(?:\t|\\+t|→|[|:]))?[-+>#| ]*` +
+	` ?(?:[,+]?(?:\r?\n|\\+n)[ \t]*(?:[0-9]{1,6}(?:\t|\\+t|→|[|:]))?[-+>#| ]*` +
 		`|\\+[rtux]?|&(?:amp|lt|gt|quot|apos);` +
-		`|['"\x60$%&<>{}\x00-\x1f\x7f]`)
+		`|['"\x60$%&<>{}\x00-\x1f\x7f]) ?`)
 
 func isEscapable(r rune) bool {
 	switch r {

@@ -16,9 +16,9 @@ TELLING_LENGTH = 5
 
 # A line break comes with what a tool puts around the lines of a key: commas, line numbers, the marks of a diff.
 _VISIBLE = re.compile(
-    r"(?:[,+]| \+)?(?:\r?\n|\\+n)[ \t]*(?:[0-9]{1,6}(?:\t|\\+t|→|[|:]))?[-+>#| ]*"
+    r" ?(?:[,+]?(?:\r?\n|\\+n)[ \t]*(?:[0-9]{1,6}(?:\t|\\+t|→|[|:]))?[-+>#| ]*"
     r"|\\+[rtux]?|&(?:amp|lt|gt|quot|apos);"
-    f"|[{ESCAPABLE}]"
+    f"|[{ESCAPABLE}]) ?"
 )
 
 
