@@ -10,9 +10,23 @@ if TYPE_CHECKING:
     from piicrf.masking.conversation import Conversation, Redaction
     from piicrf.masking.restorer import Restorer, restore
     from piicrf.policy.policy import Policy
+    from piicrf.redact_files.records import RedactedRecord, redact_batches, redact_records
     from piicrf.spans import Entity
 
-__all__ = ["Cache", "Conversation", "Detector", "Entity", "PiicrfError", "Policy", "Redaction", "Restorer", "restore"]
+__all__ = [
+    "Cache",
+    "Conversation",
+    "Detector",
+    "Entity",
+    "PiicrfError",
+    "Policy",
+    "RedactedRecord",
+    "Redaction",
+    "Restorer",
+    "redact_batches",
+    "redact_records",
+    "restore",
+]
 
 _MODULES = {
     "Cache": "masking.cache",
@@ -21,8 +35,11 @@ _MODULES = {
     "Entity": "spans",
     "PiicrfError": "errors",
     "Policy": "policy.policy",
+    "RedactedRecord": "redact_files.records",
     "Redaction": "masking.conversation",
     "Restorer": "masking.restorer",
+    "redact_batches": "redact_files.records",
+    "redact_records": "redact_files.records",
     "restore": "masking.restorer",
 }
 

@@ -3,13 +3,13 @@
 import json
 
 from piicrf import Detector
-from piicrf.redact_files import masking
+from piicrf.redact_files import finding
 
 DATES = [f"19{60 + day}-05-{day:02}" for day in range(1, 13)]
 
 
 def test_a_named_column_leaks_nothing_in_any_batch(redact, monkeypatch):
-    monkeypatch.setattr(masking, "BATCH_RECORDS", 5)
+    monkeypatch.setattr(finding, "BATCH_RECORDS", 5)
 
     def table(births):
         return "Order Date,birthDate\n" + "".join(f"{a},{b}\n" for a, b in zip(DATES[::-1], births, strict=True))

@@ -58,3 +58,8 @@ def test_masking_makes_no_formula(redact, listed):
 def test_an_open_quotation_mark_is_refused(redact):
     with pytest.raises(ValueError, match="in:2: a quoted cell"):
         redact('name,city\n"Hedda,Ghent\nBo,Leeds\n', "csv")
+
+
+def test_a_row_of_countless_cells_is_refused(redact):
+    with pytest.raises(ValueError, match="in:2: the row has more than 50,000 cells"):
+        redact("a,b\n" + "," * 2_000_000, "csv")

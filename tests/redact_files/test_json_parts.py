@@ -2,13 +2,14 @@
 
 import json
 import random
+import re
 import tracemalloc
 
 import pytest
 
-from piicrf import restore
+from piicrf import Detector, Entity, restore
 from piicrf.errors import PiicrfError
-from piicrf.redact_files import json_parts, redacting
+from piicrf.redact_files import documents, json_parts
 
 
 def test_only_the_masked_characters_change(redact, listed):
@@ -31,6 +32,27 @@ def test_a_key_that_is_data_is_masked(redact, listed):
     assert redact('{"Bo Kim": {"Last Name": 1}}', "json", *listed) == '{"[X_1]": {"Last Name": 1}}'
 
 
+def test_rules_reach_keys_structure_and_decimals(redact, listed):
+    content = '{"Hedda": 1, "model": "Hedda-2", "type": "x", "total": 0.5550123456, "id": "call_1.5550123456"}'
+    expected = '{"[X_1]": 1, "model": "[X_1]-2", "type": "x", "total": "[X_2]", "id": "call_1.[X_3]"}'
+    assert redact(content, "json", *listed) == expected
+
+
+def test_a_value_is_carried_to_keys_but_not_to_a_format_s_own(redact):
+    content = '{"seats": {"qorvath": 1}, "first_name": "Qorvath", "last_name": "Price", "price": 2}'
+    expected = '{"seats": {"[FIRSTNAME_1]": 1}, "first_name": "[FIRSTNAME_1b]", "last_name": "[SURNAME_1]", "price": 2}'
+    assert redact(content, "json", "--threshold", "1") == expected
+
+
+def test_a_value_is_carried_across_the_parts_of_a_record(redact, monkeypatch):
+    monkeypatch.setattr(json_parts, "MAX_PART_CHARACTERS", 400)
+
+    def record(name):
+        return json.dumps({"a": f"re {name}", "b": [1] * 20, "c": {"surname": name}, "d": [2] * 20, "e": [name]})
+
+    assert redact(record("Qorvath"), "json", "--threshold", "1") == record("[SURNAME_1]")
+
+
 def test_a_conversation_is_one_record_and_other_items_are_one_each(redact, listed):
     def texts(*fields):
         rows = [{**extra, "content": name} for extra, name in zip(fields, ("Hedda", "Zoë", "Hedda"), strict=True)]
@@ -40,7 +62,7 @@ def test_a_conversation_is_one_record_and_other_items_are_one_each(redact, liste
     assert texts({"role": "user"}, {"role": "assistant"}, {"role": "user"}) == ["[X_1]", "[X_2]", "[X_1]"]
 
 
-def test_a_chat_s_structure_stays_even_if_everything_is_masked(redact, tmp_path):
+def test_a_chat_s_structure_stays_even_if_the_model_masks_all_that_it_reads(redact, monkeypatch):
     def chat(person, question, argument, answer):
         call = {"name": "look_up", "arguments": json.dumps({"who": argument})}
         return {
@@ -52,13 +74,16 @@ def test_a_chat_s_structure_stays_even_if_everything_is_masked(redact, tmp_path)
             ],
         }
 
-    (policy := tmp_path / "all.toml").write_text("[[rule]]\nlabel = 'X'\npattern = '\\w+'\n")
-    result = redact(json.dumps(chat("hv", "user", "hv", "none")), "jsonl", "--policy", policy, "--types", "X")
+    def everything(self, text):
+        return [Entity(*word.span(), "X", word[0], 1.0) for word in re.finditer(r"\w+", text)]
+
+    monkeypatch.setattr(Detector, "detect", everything)
+    result = redact(json.dumps(chat("hv", "user", "hv", "gone")), "jsonl")
     assert json.loads(result) == chat("[X_1]", "[X_2]", "[X_1]", "[X_3]")
 
 
 def test_random_documents_are_restored_by_their_mapping(redact, listed, tmp_path, monkeypatch):
-    monkeypatch.setattr(redacting, "_PIECE_CHARACTERS", 7)
+    monkeypatch.setattr(documents, "_PIECE_CHARACTERS", 7)
     monkeypatch.setattr(json_parts, "MAX_PART_CHARACTERS", 400)
     dice = random.Random(0)
 
@@ -126,7 +151,7 @@ def test_a_long_record_is_not_held_in_memory():
     tracemalloc.start()
     try:
         parts = json_parts.json_parts(['{"rows": [', *[item] * 2_000, "0]}"], "in")
-        assert sum(len(part.fields) for part in parts) == 2_001
+        assert sum(len(part.fields) for part in parts) == 4_002
         assert tracemalloc.get_traced_memory()[1] < len(item) * 2_000 / 4
     finally:
         tracemalloc.stop()

@@ -9,7 +9,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from piicrf.bundle.hub import bundle_folder
 from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
 from piicrf.policy.policy import Policy
@@ -20,8 +19,8 @@ BUNDLE_HELP = "a bundle's folder, or hf:ORG/NAME[@REVISION]"
 _MAX_LINE_BYTES = 12 * MAX_TEXT_LENGTH + 1024
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="UTF-8 (default: standard input)")
+def add_arguments(parser: argparse.ArgumentParser, file_help: str = "UTF-8") -> None:
+    parser.add_argument("file", nargs="?", default="-", metavar="FILE", help=f"{file_help} (default: standard input)")
     parser.add_argument("--bundle", type=Path, default=Path("build/bundle"), metavar="DIR", help=BUNDLE_HELP)
     parser.add_argument("--jsonl", action="store_true", help='read {"text"} lines, and print a JSON line for each')
     add_options(parser)
@@ -48,13 +47,8 @@ def options_of(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def open_detector(args: argparse.Namespace) -> tuple[Detector, dict[str, Any]]:
-    """The detector, and the options for each call. From here on `args.bundle` is a folder on this machine."""
-    options = options_of(args)
-    args.bundle = bundle_folder(args.bundle)
-    detector = Detector(args.bundle)
-    detector.detect("", **options)  # refuse bad options before waiting for input
-    return detector, options
+def open_detector(args: argparse.Namespace) -> Detector:
+    return Detector(args.bundle, **options_of(args))
 
 
 def read_texts(args: argparse.Namespace) -> Iterator[str]:

@@ -10,8 +10,8 @@ add_arguments = _texts.add_arguments
 
 
 def run(args: argparse.Namespace) -> int:
-    detector, options = _texts.open_detector(args)
+    detector = _texts.open_detector(args)
     for text in _texts.read_texts(args):
-        entities = [asdict(entity) for entity in detector.detect(text, **options)]
+        entities = [asdict(entity) for entity in detector.detect(text)]
         _texts.write(json.dumps({"entities": entities}, indent=None if args.jsonl else 2) + "\n")
     return 0

@@ -14,19 +14,19 @@ from piicrf.corpora.rows import MAX_ROW_CHARACTERS, TOO_LONG
 from piicrf.errors import PiicrfError
 
 _OTHER_FILES = {
-    b"PK\x03\x04": "a ZIP archive or an Excel workbook; unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "an Office document; save it as CSV",
+    b"PK\x03\x04": "a ZIP archive or an Office document; unpack it, or save it as CSV or text",
+    b"\xd0\xcf\x11\xe0": "an Office document; save it as CSV or text, or a message as .eml",
+    b"%PDF-": "a PDF document; extract its text first",
+    b"{\\rtf": "an RTF document; save it as plain text",
+    b"PAR1\x15": "a Parquet file; end its name in .parquet",
     b"version https://git-lfs": "a Git LFS pointer; fetch the data with `git lfs pull`",
 }
 _DAMAGED = "the text or the bzip2, xz, Zstandard or gzip file is cut short or damaged; copy it again"
 
 
 @contextmanager
-def open_text(path: Path | None) -> Iterator[TextIO]:
-    """A file, or standard input for None.
-
-    Line endings are kept. Bytes that are not UTF-8 become lone surrogates, so that only their row is bad.
-    """
+def open_bytes(path: Path | None) -> Iterator[Any]:
+    """A file, or standard input for None, decompressed. A file that is plainly no text is refused."""
     name = path or "standard input"
     # Opened by its descriptor, the file has no name, so xopen goes by its content.
     with (
@@ -41,8 +41,19 @@ def open_text(path: Path | None) -> Iterator[TextIO]:
         for magic, advice in _OTHER_FILES.items():
             if start.startswith(magic):
                 raise PiicrfError(f"{name} is {advice}")
-        encoding = json.detect_encoding(start)
-        yield io.TextIOWrapper(raw, encoding, "surrogateescape" if "8" in encoding else "surrogatepass", newline="")
+        yield raw
+
+
+@contextmanager
+def open_text(path: Path | None, encoding: str | None = None) -> Iterator[TextIO]:
+    """As `open_bytes`. `encoding` takes the place of UTF-8, unless the file has a byte-order mark.
+
+    Line endings are kept. Bytes that are not valid become lone surrogates, so that only their row is bad.
+    """
+    with open_bytes(path) as raw:
+        unicode = json.detect_encoding(raw.peek(64))
+        errors = "surrogateescape" if "8" in unicode else "surrogatepass"
+        yield io.TextIOWrapper(raw, encoding if encoding and unicode == "utf-8" else unicode, errors, newline="")
 
 
 def pieces_of(stream: TextIO, name: str, size: int) -> Iterator[str]:

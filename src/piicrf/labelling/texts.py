@@ -11,11 +11,10 @@ from piicrf.corpora.rows import MAX_TEXT_CHARACTERS, BadRow, Place, Record, fiel
 from piicrf.corpora.span_rows import TEXT_FIELDS
 from piicrf.corpora.text_files import head_of, open_text
 from piicrf.errors import PiicrfError, say
-from piicrf.redact_files.redacting import SUFFIXES
+from piicrf.redact_files.documents import COMPRESSIONS, SUFFIXES
 
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _HEAD_CHARACTERS = 1 << 16
-_FORMATS = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
+_FORMATS = {suffix: name for name in ("text", "json", "jsonl", "csv") for suffix in SUFFIXES[name]}
 
 
 class Row(NamedTuple):
@@ -66,7 +65,7 @@ def read_rows(files: Iterable[Path], column: str | None = None, id_column: str |
 
 
 def _format(file: Path) -> str | None:
-    plain = file.with_suffix("") if file.suffix.lower() in _COMPRESSIONS else file
+    plain = file.with_suffix("") if file.suffix.lower() in COMPRESSIONS else file
     return _FORMATS.get(plain.suffix.lower())
 
 

@@ -48,7 +48,7 @@ class Masker:
 
     def _written(self, text: str, spans: list[Entity]) -> str:
         parts, position = [], 0
-        for span, placeholder in self._in_pieces(spans) if self._exact else self._keeping_json(text, spans):
+        for span, placeholder in self._in_pieces(spans) if self._exact else self.keeping_json(text, spans):
             parts += [text[position : span.start], placeholder]
             position = span.end
         return "".join(parts) + text[position:]
@@ -60,7 +60,7 @@ class Masker:
             for piece, identity in zip(pieces, identities_of(pieces), strict=True)
         ]
 
-    def _keeping_json(self, text: str, spans: list[Entity]) -> list[tuple[Entity, str]]:
+    def keeping_json(self, text: str, spans: list[Entity]) -> list[tuple[Entity, str]]:
         """A number's placeholder is put in quotes."""
         has_number = any(span.text[-1:].isdigit() for span in spans)
         quotes = {(part.start, part.end): part.quote for part in json_syntax(text)} if has_number else {}

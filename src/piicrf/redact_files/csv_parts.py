@@ -11,7 +11,7 @@ from piicrf.errors import PiicrfError
 from piicrf.policy.column_names import could_be_name, is_header, is_listed, plain
 from piicrf.redact_files import keys
 from piicrf.redact_files.json_parts import unpacked
-from piicrf.redact_files.parts import Field, Locator, Part, locator
+from piicrf.redact_files.parts import MAX_FIELDS, Field, Locator, Part, locator
 from piicrf.text.delimited import Header, find_header, separator_of
 
 _SAMPLED_LINES = 200
@@ -49,7 +49,8 @@ def csv_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
                 path = () if is_title else ("".join(names[column : column + 1]) or str(column),)
                 value = Field(path, cell, locate, is_cell=True, is_structure=keys.is_structure(path, cell))
                 is_quoted = row.written[locate(0) - 1 : locate(0)] == '"'
-                fields += unpacked(value, lambda inner: inner.replace('"', '""')) if is_quoted else [value]
+                is_whole = not is_quoted or len(fields) > MAX_FIELDS
+                fields += [value] if is_whole else unpacked(value, lambda inner: inner.replace('"', '""'))
         yield Part(row.written, fields, number, row.line)
 
 
@@ -68,6 +69,8 @@ def _rows(lines: Iterable[str], name: str, separator: str) -> Iterator[_Row]:
 
     try:
         for cells in csv.reader(recorded(), delimiter=separator, skipinitialspace=True, strict=True):
+            if len(cells) > MAX_FIELDS:
+                raise PiicrfError(f"{name}:{start}: the row has more than {MAX_FIELDS:,} cells; split the table")
             yield _Row(start, "".join(taken), cells)
             start, size = start + len(taken), 0
             taken.clear()

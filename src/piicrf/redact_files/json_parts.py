@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from piicrf.corpora.rows import MAX_NESTING, MAX_ROW_CHARACTERS
 from piicrf.errors import PiicrfError
-from piicrf.policy.column_names import KeyPath, plain
+from piicrf.policy.column_names import KeyPath
 from piicrf.redact_files import keys
-from piicrf.redact_files.parts import Field, Part, locator
+from piicrf.redact_files.parts import MAX_FIELDS, Field, Part, locator, nested
 
 # A longer record is cut between two values, so that each part is within the detector's limit.
 MAX_PART_CHARACTERS = 500_000
@@ -56,6 +57,8 @@ def jsonl_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
 
 def unpacked(outer: Field, escape: Callable[[str], str], depth: int = 0) -> list[Field]:
     """The values of the JSON in a string, or else the string itself. `escape` writes a text inside that string."""
+    if keys.is_media(outer.text):
+        return []
     if not _NESTED.match(outer.text):
         return [outer]
     fields: list[Field] = []
@@ -64,13 +67,15 @@ def unpacked(outer: Field, escape: Callable[[str], str], depth: int = 0) -> list
         for part in _Walker("", 1, outer.path, depth + 1).parts([outer.text]):
             fields += [_within(outer, inner, start, escape) for inner in part.fields]
             start += len(part.written)
+            if len(fields) > MAX_FIELDS:
+                return [outer]
     except _Invalid:
         return [outer]
     return fields
 
 
 def _within(outer: Field, inner: Field, start: int, escape: Callable[[str], str]) -> Field:
-    return replace(inner, locate=lambda offset: outer.locate(start + inner.locate(offset)), quote=escape(inner.quote))
+    return replace(inner, locate=partial(nested, outer.locate, start, inner.locate), quote=escape(inner.quote))
 
 
 class _Walker:
@@ -135,10 +140,9 @@ class _Walker:
         if self._expected == "comma" and token == "," and level:
             self._expected = "key" if level.closer == "}" else "value"
         elif self._expected == "key" and token[0] == '"':
-            key = self._decoded(token)
-            if is_data := keys.may_be_data(key):
-                self._fields.append(Field((), key, locator(token[1:-1], start + 1, _ESCAPE)))
-            self._key, self._expected = "" if is_data else plain(key), "colon"
+            key, self._key = keys.key_field(self._decoded(token), locator(token[1:-1], start + 1, _ESCAPE))
+            self._fields.append(key)
+            self._expected = "colon"
         elif self._expected == "colon" and token == ":":
             self._expected = "value"
         elif self._expected == "value":

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
-from piicrf.policy.column_names import KeyPath, is_listed
+from piicrf.policy.column_names import MAX_NAME_LENGTH, KeyPath, is_listed, plain
+from piicrf.redact_files.parts import Field, Locator
 
 _DATA_KEY = re.compile(r"@|(?:\d[ .:()-]{0,2}){6}|^[^\W\da-z_][^\W\dA-Z_]+,? [^\W\da-z_][^\W\d_]")
 
@@ -19,18 +21,41 @@ _STRUCTURE = {
     )
     for key in keys
 }
+_CHAT_WORDS = {
+    *_ROLES, *_STRUCTURE, "messages", "conversations", "content", "parts", "prompt", "completion", "input", "output",
+    "instruction", "response", "chosen", "rejected", "tools", "tool_calls", "arguments", "parameters", "metadata",
+}  # fmt: skip
 _MEDIA = re.compile(r"data:(?:image|audio|video)/[\w.+-]+;base64,[A-Za-z0-9+/=]*")
 
 
-def may_be_data(key: str) -> bool:
-    """Whether a key could be an address, a long number or a full name, as in a map of people."""
-    return _DATA_KEY.search(key) is not None and not is_listed(key)
+def key_field(key: str, locate: Locator = int) -> tuple[Field, str]:
+    """A key as a value, and the name that it gives to what is under it.
+
+    The model reads a key only if it could be an address, a long number or a full name, as in a map of people.
+    """
+    is_data = _DATA_KEY.search(key) is not None and not is_usual(key)
+    return Field((), key, locate, is_structure=not is_data), "" if is_data else plain(key)
+
+
+def is_usual(text: str) -> bool:
+    """Whether a key or a role is a word that many files have, and so says nothing of a person."""
+    return len(text) <= MAX_NAME_LENGTH and _is_usual(text)
+
+
+@lru_cache(maxsize=4096)
+def _is_usual(text: str) -> bool:
+    return text.lower() in _CHAT_WORDS or is_listed(text)
 
 
 def is_structure(path: KeyPath, value: str) -> bool:
-    """Whether the value is a part of a chat format, or a picture or a sound."""
+    """Whether the value is a part of a chat format."""
     shape = _STRUCTURE.get(path[-1]) if path else None
-    return bool((shape and shape.fullmatch(value)) or _MEDIA.fullmatch(value))
+    return bool(shape and shape.fullmatch(value))
+
+
+def is_media(value: str) -> bool:
+    """Whether the value is a picture or a sound."""
+    return _MEDIA.fullmatch(value) is not None
 
 
 def is_message(members: Mapping[str, str]) -> bool:

@@ -2,22 +2,39 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 from piicrf.policy.columns import Cell
 
-Locator = Callable[[int], int]
+Locator = Callable[[int], int]  # it must be one that pickle can write
+
+# A field takes several hundred bytes, however short it is.
+MAX_FIELDS = 50_000
+
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
 
 
 @dataclass(eq=False)
 class Field(Cell):
     """One value, decoded. `locate` turns an offset in `text` into one in the part as it is written."""
 
-    locate: Locator
-    quote: str = ""  # for a JSON number: what makes a string of its placeholder
+    locate: Locator = int
+    quote: str = ""  # for a number, which is masked whole: what makes a string of its placeholder
     is_cell: bool = False
-    is_structure: bool = False  # such as a message's role, which is never masked
+    is_whole_text: bool = False  # of a text file, in which nothing is decoded
+    is_structure: bool = False  # a key, a message's role or the like, which the model does not read
+    is_kept: bool = False  # its column is not personal, so it takes only what rules have found
+    is_allowed: bool = False  # the policy file keeps its column
+    edits: list[Edit] = field(default_factory=list)  # in `text`, once it is masked
 
 
 @dataclass(slots=True)
@@ -28,6 +45,28 @@ class Part:
     fields: list[Field]
     record: int
     line: int
+    before: str = ""  # what the model reads around a stretch of a long text
+    after: str = ""
+    rebuild: Callable[[], Any] = str  # for a record that is no text: makes it again, from its masked fields
+    file: str = ""
+    share_read: float = 0  # of its file
+    mapping: dict[str, str] = field(default_factory=dict)  # the record's, in its last part, once that is masked
+
+    @property
+    def weight(self) -> int:
+        """Roughly the bytes that it holds."""
+        return 100 + len(self.written) + sum(100 + len(value.text) for value in self.fields)
+
+
+def spliced(written: str, fields: Iterable[Field]) -> str:
+    """The text with the edits of the fields that are written in it."""
+    pieces, position = [], 0
+    for value in fields:
+        for start, end, replacement in value.edits:
+            quote = "" if _JSON_NUMBER.fullmatch(replacement) else value.quote
+            pieces += [written[position : value.locate(start)], quote, replacement, quote]
+            position = value.locate(end)
+    return "".join(pieces) + written[position:]
 
 
 def locator(written: str, start: int, escape: re.Pattern[str] | None = None) -> Locator:
@@ -37,4 +76,13 @@ def locator(written: str, start: int, escape: re.Pattern[str] | None = None) -> 
     for match in escape.finditer(written) if escape else ():
         shifts.append(shifts[-1] + len(match[0]) - 1)
         ends.append(start + match.end() - shifts[-1])
-    return lambda offset: offset + shifts[bisect_right(ends, offset)]
+    return partial(_shifted, ends, shifts)
+
+
+def nested(outer: Locator, start: int, inner: Locator, offset: int) -> int:
+    """Locates within a value that is written at `start` of another value."""
+    return outer(start + inner(offset))
+
+
+def _shifted(ends: list[int], shifts: list[int], offset: int) -> int:
+    return offset + shifts[bisect_right(ends, offset)]

@@ -1,13 +1,10 @@
 """Redacting a file or a folder. Outputs appear whole or not at all, and never in an input's place."""
 
-import codecs
-import io
 import json
 import os
-import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -15,134 +12,146 @@ from typing import IO, Any, TextIO
 
 from xopen import xopen
 
-from piicrf.corpora.rows import MAX_ROW_CHARACTERS
-from piicrf.corpora.text_files import open_text, pieces_of
-from piicrf.detector import Detector
 from piicrf.errors import PiicrfError, say
 from piicrf.files import new_folder, replacing_file, require_apart
-from piicrf.redact_files.csv_parts import csv_parts
-from piicrf.redact_files.json_parts import json_parts, jsonl_parts
-from piicrf.redact_files.masking import masked
+from piicrf.redact_files.documents import COMPRESSIONS, SUFFIXES, Document, document, format_of
+from piicrf.redact_files.file_names import FileNames
+from piicrf.redact_files.finding import Finder
+from piicrf.redact_files.mail_parts import MailDocument
+from piicrf.redact_files.masking import Style, masked
 from piicrf.redact_files.parts import Part
-from piicrf.text.tokens import MAX_TEXT_LENGTH
-
-# The files of a folder that each format takes.
-SUFFIXES = {
-    "text": (".txt", ".md", ".log"),
-    "json": (".json",),
-    "jsonl": (".jsonl", ".ndjson"),
-    "csv": (".csv", ".tsv"),
-}
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-_PIECE_CHARACTERS = 1 << 16
-_NOT_TEXT = re.compile("[\ud800-\udfff]")
+from piicrf.redact_files.progress import Progress
 
 
 @dataclass(frozen=True)
 class FileRedactor:
-    """`options` are those of `Detector.redact`, with a loaded policy."""
+    """Without a `format`, each file's name shows its kind. `encoding` is that of files that are not Unicode."""
 
-    detector: Detector
-    options: Mapping[str, Any]
-    format: str
+    finder: Finder
+    style: Style
+    format: str | None = None
+    encoding: str | None = None
 
     def run(self, source: Path | None, out: Path | None, mapping: Path | None) -> None:
         """None stands for standard input, standard output and no mapping."""
         files = self._files_in(source) if source and source.is_dir() else None
         _check_outputs(out, mapping, [source, *(files or ())] if source else [], is_folder=files is not None)
+        if files and not out:
+            raise PiicrfError(f"{source} is a folder; name a new folder for the result with --out")
         with ExitStack() as stack:
-            # The mapping is renamed first, so that no redacted file is ever there without it.
-            if source and files:
-                if not out:
-                    raise PiicrfError(f"{source} is a folder; name a new folder for the result with --out")
+            if source and files and out:
                 draft = stack.enter_context(new_folder(out))
                 log = stack.enter_context(replacing_file(mapping, private=True)) if mapping else None
-                for file in files:
-                    target = draft / file.relative_to(source)
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with target.open("xb") as sink:
-                        self._redact(file, sink, target.suffix, log)
-            else:
-                output = stack.enter_context(replacing_file(out)) if out else sys.stdout
-                log = stack.enter_context(replacing_file(mapping, private=True)) if mapping else None
-                self._redact(source, output.buffer, out.suffix if out else "", log)
+                self._redact_folder(source, files, draft, log)
+                return
+            output = stack.enter_context(replacing_file(out)) if out else sys.stdout
+            log = stack.enter_context(replacing_file(mapping, private=True)) if mapping else None
+            self._redact_file(source, output.buffer, out, log)
+            # A full disk must show before anything is renamed. Then the old output goes, the mapping takes its name,
+            # and the new output last, so that wherever the run is killed, no output lies beside another run's mapping.
+            output.flush()
+            if log and out:
+                log.flush()
+                out.unlink(missing_ok=True)
+
+    def _redact_file(self, source: Path | None, sink: IO[bytes], out: Path | None, log: TextIO | None) -> None:
+        if source and source.suffix.lower() == ".mbox" and not self.format:
+            raise PiicrfError(f"{source} is a mailbox, whose messages are encoded; export them as .eml files")
+        kind = self.format or (source and format_of(source.name)) or "text"
+        documents = [document(source, kind, self.encoding)]
+        with closing(Progress([source.stat().st_size if source else 0], is_quiet=sink.isatty())) as progress:
+            for parts in self._judged(documents, progress):
+                self._write(documents[0], parts, sink, out.name if out else "", log, seed=0)
+        _report_dropped(documents)
+
+    def _redact_folder(self, folder: Path, files: list[Path], draft: Path, log: TextIO | None) -> None:
+        kinds = [format_of(file.name) or "text" for file in files]
+        # JSON is Unicode by its standard, so one run can take it beside tables that are not.
+        documents = [
+            document(file, kind, None if kind.startswith("json") else self.encoding)
+            for file, kind in zip(files, kinds, strict=True)
+        ]
+        paths = [file.relative_to(folder) for file in files]
+        names = FileNames(folder, paths)
+        with closing(Progress([file.stat().st_size for file in files], is_quiet=False)) as progress:
+            for number, parts in enumerate(self._judged(documents, progress)):
+                with (draft / f".{number}").open("xb") as sink:  # its name is not masked yet
+                    self._write(
+                        documents[number], names.noting(paths[number], parts), sink, paths[number].name, log, number
+                    )
+        for number, (path, new_path, mapping) in enumerate(names.masked(self.finder, self.style)):
+            if (target := draft / new_path).exists():
+                raise PiicrfError(f"{folder / path} and another file would get the same name; rename one")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (draft / f".{number}").rename(target)
+            if log and mapping:
+                _log(log, file=str(folder / path), renamed=str(new_path), line=0, record=0, mapping=mapping)
+        _report_dropped(documents)
+
+    def _judged(self, documents: list[Document], progress: Progress) -> Iterator[Iterator[Part]]:
+        """Each document's parts."""
+        detected = self.finder.detected(part for each in documents for part in each.parts())
+        for _, parts in groupby(detected, lambda part: part.file):
+            yield self.finder.judged(progress.watching(parts))
+
+    def _write(
+        self, source: Document, parts: Iterable[Part], sink: IO[bytes], name: str, log: TextIO | None, seed: int
+    ) -> None:
+        parts = masked(parts, self.finder.selection, self.style, str(seed))
+        with _compressed(sink, name) as packed:
+            source.write(_logged(parts, log) if log else parts, packed)
 
     def _files_in(self, folder: Path) -> list[Path]:
-        chosen, others = [], 0
+        kinds = [self.format] if self.format else list(SUFFIXES)
+        chosen: list[Path] = []
+        left_out: list[Path] = []
         for parent, folders, names in os.walk(folder, onerror=_raise):
-            others += sum(Path(parent, name).is_symlink() for name in folders)
-            for file in (Path(parent, name) for name in names):
-                name = file.stem if file.suffix.lower() in _COMPRESSIONS else file.name
-                is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-                if name.lower().endswith(SUFFIXES[self.format]) and file.is_file() and not is_hidden:
-                    chosen.append(file)
-                else:
-                    others += 1
-        endings = " or ".join(SUFFIXES[self.format])
+            closed = [name for name in folders if name.startswith(".") or Path(parent, name).is_symlink()]
+            folders[:] = set(folders).difference(closed)
+            for path in (Path(parent, name) for name in (*names, *closed)):
+                is_taken = format_of(path.name) in kinds and path.is_file() and not path.name.startswith(".")
+                (chosen if is_taken else left_out).append(path)
         if not chosen:
-            raise PiicrfError(f"{folder} holds no {endings} file; check --format")
-        if others:
-            say(f"not copied from {folder}: {others:,} that are hidden, or are not {endings} files")
+            endings = ", ".join(suffix for kind in kinds for suffix in SUFFIXES[kind])
+            raise PiicrfError(f"{folder} holds no {endings} file; check the folder and --format")
+        if left_out:
+            named = "".join(f"\n  {path}" for path in sorted(left_out))
+            say(f"not copied from {folder}: {len(left_out):,} that are hidden, linked folders or of other kinds{named}")
         return sorted(chosen)
-
-    def _redact(self, source: Path | None, sink: IO[bytes], suffix: str, log: TextIO | None) -> None:
-        name = str(source or "standard input")
-        with open_text(source) as stream, ExitStack() as stack:
-            if suffix.lower() in _COMPRESSIONS:
-                packing: Any = suffix.lower()[1:]
-                sink = stack.enter_context(xopen(sink, "wb", threads=0, format=packing))
-            encode = _encoder(stream, sink)
-            for record, results in groupby(self._results(stream, name), lambda result: result[0].record):
-                line, mapping = 0, {}
-                for part, text, added in results:
-                    sink.write(encode(text))
-                    line = line or part.line
-                    if log:
-                        mapping.update(added)
-                if log and mapping:
-                    log.write(json.dumps({"file": name, "line": line, "record": record, "mapping": mapping}) + "\n")
-            sink.flush()  # a full disk must show before the mapping takes its name
-
-    def _results(self, stream: TextIO, name: str) -> Iterator[tuple[Part, str, dict[str, str]]]:
-        if self.format == "text":
-            text = _whole(stream, name)
-            redaction = self.detector.redact(text, **self.options)
-            return iter([(Part(text, [], 1, 1), redaction.text, redaction.mapping)])
-        read = {"json": json_parts, "jsonl": jsonl_parts, "csv": csv_parts}[self.format]
-        pieces = _valid_pieces(stream, name, _PIECE_CHARACTERS if self.format == "json" else MAX_ROW_CHARACTERS + 1)
-        return masked(read(pieces, name), name, self.detector, self.options)
 
 
 def _raise(error: OSError) -> None:
     raise error
 
 
-def _valid_pieces(stream: TextIO, name: str, size: int) -> Iterator[str]:
-    line = 1
-    for piece in pieces_of(stream, name, size):
-        if _NOT_TEXT.search(piece):
-            raise PiicrfError(f"{name}:{line}: the line is not valid text; save the file as UTF-8")
-        line += piece.endswith(("\r", "\n"))
-        yield piece
+@contextmanager
+def _compressed(sink: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    if (suffix := Path(name).suffix.lower()) not in COMPRESSIONS:
+        yield sink
+        return
+    packing: Any = suffix[1:]
+    with xopen(sink, "wb", threads=0, format=packing) as packed:
+        yield packed
 
 
-def _whole(stream: TextIO, name: str) -> str:
-    text = io.StringIO(newline="")
-    for piece in _valid_pieces(stream, name, _PIECE_CHARACTERS):
-        text.write(piece)
-        if text.tell() > MAX_TEXT_LENGTH:
-            raise PiicrfError(f"{name}: longer than the limit of {MAX_TEXT_LENGTH:,} characters; split it")
-    return text.getvalue()
+def _logged(parts: Iterable[Part], log: TextIO) -> Iterator[Part]:
+    """Pass on masked parts, and write each record's mapping."""
+    for _, parts_of_record in groupby(parts, lambda part: part.record):
+        line = 0
+        for part in parts_of_record:
+            line = line or part.line
+            if part.mapping:
+                _log(log, file=part.file, line=line, record=part.record, mapping=part.mapping)
+            yield part
 
 
-def _encoder(stream: Any, sink: IO[bytes]) -> Callable[[str], bytes]:
-    """Writes as the stream is written. Python's own encoders would change a byte-order mark's order."""
-    start = stream.buffer.peek(4)
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        if start.startswith(mark := "\ufeff".encode(encoding)):
-            sink.write(mark)
-            return codecs.getincrementalencoder(encoding)().encode
-    return codecs.getincrementalencoder(stream.encoding)().encode
+def _log(log: TextIO, **entry: object) -> None:
+    log.write(json.dumps(entry) + "\n")
+
+
+def _report_dropped(documents: list[Document]) -> None:
+    if dropped := sum(each.dropped for each in documents if isinstance(each, MailDocument)):
+        say(f"attachments dropped, because they cannot be searched: {dropped:,}")
 
 
 def _check_outputs(out: Path | None, mapping: Path | None, inputs: list[Path], *, is_folder: bool) -> None:

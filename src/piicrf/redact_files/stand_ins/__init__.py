@@ -1,0 +1,1 @@
+"""Realistic values in place of placeholders. They need Faker and python-stdnum."""
