@@ -9,10 +9,14 @@ from piicrf.corpora.rows import MAX_ROW_CHARACTERS, BadRow, Place, Record, field
 from piicrf.corpora.text_files import lines_of
 from piicrf.corpora.token_rows import TAG_FIELDS, TOKEN_FIELDS
 from piicrf.errors import PiicrfError
+from piicrf.spans import ANY_LABEL
 
 MAX_SENTENCE_LINES = 100_000
 
-_TAG = re.compile(r"O|[BIESLU][-_]\S+( (?!O\b|[BIESLU]-)\S+)*", re.IGNORECASE)  # one tag, whose label may have spaces
+_TAG = re.compile(
+    r"O(#O)?|[BIESLU][-_]\S+( (?!O\b|[BIESLU]-)\S+)*", re.IGNORECASE
+)  # one tag, whose label may have spaces
+_INNER_TAG = re.compile(r"[BI]-\w+")
 _METADATA = re.compile(r"#\s*([\w. ]+?) = ?(.*)")
 _WORD_RANGE = re.compile(r"\d+[-.]\d+")
 _TOKEN_HEADINGS = {"token", "word", "text", *TOKEN_FIELDS}
@@ -62,29 +66,47 @@ def read_conll(stream: TextIO, name: str, layout: Layout) -> Iterator[Record]:
     for block in _blocks(stream, name, layout):
         tokens: list[str] = []
         tags: list[str] = []
+        inner_tags: list[str] = []
         text, first = None, 0
         for number, line, cells in block:
             has_columns = len(cells) > max(layout.token, layout.tag)
             token, tag = (cells[layout.token], cells[layout.tag]) if has_columns else ("", "")
             if layout.tag_is_last and tag.upper() != "O" and _TAG.fullmatch(tag):
                 tag = " ".join(cells[layout.tag :])
+            if layout.prefixed and (damaged := re.fullmatch("-([A-Z]*)", tag)):  # it has lost its prefix, or all
+                tag = f"I-{damaged[1]}" if damaged[1] else f"B-{ANY_LABEL}"
             if metadata := _METADATA.match(line):
                 text = metadata[2] if metadata[1].lower() == "text" else text
             elif not tokens and field_name(token) in _TOKEN_HEADINGS and field_name(tag) in _TAG_HEADINGS:
                 continue
+            elif line == "O":
+                continue  # its token was a blank
             elif layout.token and _WORD_RANGE.fullmatch(cells[0]) and not _TAG.fullmatch(tag):
                 continue  # CoNLL-U writes a contraction whole before its words
             elif _TAG.fullmatch(tag) or (tag and not layout.prefixed and not line.startswith("# ")):
                 first = first or number
                 tokens.append(token)
                 tags.append(tag)
+                inner_tags.append(cells[layout.tag + 1] if len(cells) > layout.tag + 1 else "")
             elif not (line.startswith("# ") or (line.startswith("#") and not tokens)):
                 problem = f"column {layout.tag + 1} must hold a tag such as O or B-PER; start a comment with '# '"
                 yield Place(name, number), BadRow(problem)
                 break
         else:
             if tokens:
-                yield Place(name, first), {"tokens": tokens, "ner_tags": tags, "text": text}
+                yield Place(name, first), {"tokens": tokens, "ner_tags": _flattened(tags, inner_tags), "text": text}
+
+
+def _flattened(tags: list[str], inner_tags: list[str]) -> list[str]:
+    """Nested tags stand in the next column, or after a #. A name inside a title may then be taken for either."""
+    pairs = [tag.split("#")[:2] if "#" in tag else [tag, inner] for tag, inner in zip(tags, inner_tags, strict=True)]
+    is_nested = all(inner == "O" or (outer != "O" and _INNER_TAG.fullmatch(inner)) for outer, inner in pairs)
+    flat: list[str] = []
+    for outer, inner in pairs:
+        tag = f"{outer}|{inner[2:]}" if is_nested and inner != "O" and inner[2:] != outer[2:] else outer
+        is_new = flat and tag.startswith("I-") and tag[2:] != flat[-1][2:] and "|" in tag + flat[-1]
+        flat.append(f"B-{tag[2:]}" if is_new else tag)
+    return flat
 
 
 def _blocks(stream: TextIO, name: str, layout: Layout) -> Iterator[list[tuple[int, str, list[str]]]]:

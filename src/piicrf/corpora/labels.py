@@ -16,7 +16,7 @@ from piicrf.errors import PiicrfError
 from piicrf.spans import ANY_LABEL, LABEL_SEPARATOR, OUTSIDE, Span
 from piicrf.tags import DEFAULT_TYPES, TYPE_NAME
 
-READY_MAPS = ("conll", "presidio", "ai4privacy", "nemotron", "gretel", "ontonotes", "privacy-filter")
+READY_MAPS = ("conll", "presidio", "ai4privacy", "nemotron", "gretel", "ontonotes", "privacy-filter", "stackoverflow")
 NO_MAP = "none"
 _MENTIONS = {"PRONOUN": OUTSIDE, "REFERENCE": OUTSIDE, "MENTION": OUTSIDE}
 _VERBS = {"drop": OUTSIDE, "ignore": ANY_LABEL}

@@ -1,5 +1,6 @@
 """From decoded rows to examples: recognise each row's shape, map its labels, and check its spans."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,10 +16,11 @@ from piicrf.corpora.source import Source
 from piicrf.corpora.span_rows import TEXT_FIELDS, read_span_row
 from piicrf.corpora.token_rows import is_token_row, read_token_row
 from piicrf.errors import PiicrfError
-from piicrf.spans import OUTSIDE, Example, Span
+from piicrf.spans import LABEL_SEPARATOR, OUTSIDE, Example, Span
 from piicrf.tags import DEFAULT_TYPES, TYPE_NAME
 
 SAMPLED_ROWS = 1_000
+_HANDLE = re.compile(r"(?<!\w)@(\w+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,10 +94,19 @@ def _draft(record: Any, source: Source) -> Draft:
     raise BadRow("the row has no text; it needs text, source_text, full_text, data.text or tokens")
 
 
+def _as_handle(text: str, span: Span) -> Span:
+    """Corpora of posts tag a handle as the person, place or firm that owns it. To us it is a user name."""
+    handle = _HANDLE.match(text, span.start - (text[span.start - 1 : span.start] == "@"))
+    if not handle or handle.end() != span.end or LABEL_SEPARATOR not in span.label:
+        return span
+    return Span(handle.start(1), span.end, "USERNAME|O" if span.optional else "USERNAME")
+
+
 def _example(draft: Draft, mapper: LabelMapper) -> Example:
     text = draft.text
     marks = ((start, end, mapper.label(written)) for start, end, written in draft.marks)
     spans = sorted({Span(*trimmed(text, start, end), label) for start, end, label in marks if label != OUTSIDE})
+    spans = [_as_handle(text, span) for span in spans if text[span.start : span.end] != "@"]
     for one, other in pairwise(spans):
         if other.start < one.end:
             raise BadRow(

@@ -12,7 +12,9 @@ TOKEN_FIELDS = ("tokens", "words")
 TAG_FIELDS = ("ner_tags", "tags", "ner", "labels")
 
 _PREFIXED = re.compile(r"([BIESLU])[-_](.+)", re.IGNORECASE)
-_CLOSING = re.compile(r"[.,;:!?…%]+|[)\]}”’»']|''|n['’]t|['’](s|m|d|re|ve|ll)", re.IGNORECASE)
+_CLOSING = re.compile(r"[.,;:!?…%।،]+|[)\]}”’»']|''|n['’]t|['’](s|m|d|re|ve|ll)", re.IGNORECASE)
+# Chinese, Japanese and Thai put no spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]")
 _OPENING = frozenset(["(", "[", "{", "“", "‘", "«", "``", "$", "£", "¿", "¡"])
 
 
@@ -35,7 +37,7 @@ def read_token_row(row: dict[str, Any], tag_names: Sequence[str]) -> Draft:
     tokens = [token.strip() for token in tokens]
     given = first_of(row, TEXT_FIELDS)
     offsets = _align(given, tokens) if isinstance(given, str) else None
-    text, offsets = _join(tokens) if offsets is None else (given, offsets)
+    text, offsets = _join(tokens, tags) if offsets is None else (given, offsets)
     draft = Draft(text_of(text))
     if given and text is not given:
         draft.notes.append("whose tokens do not spell their text, rebuilt from the tokens")
@@ -93,19 +95,21 @@ def _align(text: str, tokens: list[str]) -> list[Mention] | None:
     return None if text[position:].strip() else offsets
 
 
-def _join(tokens: list[str]) -> tuple[str, list[Mention]]:
+def _join(tokens: list[str], tags: list[Any]) -> tuple[str, list[Mention]]:
     pieces: list[str] = []
     offsets = []
     length = 0
     attach, quoting = True, False
-    for token in tokens:
+    for token, tag in zip(tokens, tags, strict=True):
         if token:
             is_quote = token == '"'
+            attach = attach or bool(_UNSPACED.match(token))
             if not (attach or _CLOSING.fullmatch(token) or (is_quote and quoting)):
                 pieces.append(" ")
                 length += 1
             quoting ^= is_quote
-            attach = token in _OPENING or (is_quote and quoting)
+            opens_handle = token == "@" and tag not in (OUTSIDE, 0)
+            attach = token in _OPENING or (is_quote and quoting) or opens_handle or bool(_UNSPACED.match(token[-1]))
         pieces.append(token)
         offsets.append((length, length + len(token)))
         length += len(token)
