@@ -22,7 +22,8 @@ _CRF_SCORES = ("transitions", "start_transitions", "end_transitions")
 class PiiCrfConfig(PreTrainedConfig):
     """`encoder` is the encoder's own config as a dict. The loss is the CRF's plus the three weighted terms.
 
-    With `use_crf` off, the per-token loss stands alone and the transitions stay at zero.
+    With `use_crf` off, the per-token loss stands alone and the transitions stay at zero. For each number in
+    `exit_layers`, an `ExitHead` reads the output of that many layers.
     """
 
     model_type = "piicrf"
@@ -35,7 +36,8 @@ class PiiCrfConfig(PreTrainedConfig):
         token_loss_weight: float = 0.5,
         coref_loss_weight: float = 0.1,
         coref_classes: int = 8,
-        public_loss_weight: float = 0.0,
+        exit_loss_weight: float = 0.0,
+        exit_layers: Sequence[int] = (),
         **kwargs: Any,
     ) -> None:
         self.encoder = encoder or {"model_type": "distilbert"}
@@ -44,7 +46,8 @@ class PiiCrfConfig(PreTrainedConfig):
         self.token_loss_weight = token_loss_weight
         self.coref_loss_weight = coref_loss_weight
         self.coref_classes = coref_classes
-        self.public_loss_weight = public_loss_weight
+        self.exit_loss_weight = exit_loss_weight
+        self.exit_layers = list(exit_layers)
         tags = tag_names(self.types)
         labels = {"id2label": dict(enumerate(tags)), "label2id": {tag: index for index, tag in enumerate(tags)}}
         super().__init__(**kwargs | labels)
@@ -55,6 +58,22 @@ class PiiCrfOutput(ModelOutput):
     loss: Tensor | None = None
     emissions: Tensor | None = None  # (batch, length, tags)
     coref_logits: Tensor | None = None  # (batch, length, coref classes)
+
+
+class ExitHead(nn.Module):
+    """Forecasts from a low layer which tokens the model will tag. A window with none can skip the other layers."""
+
+    def __init__(self, hidden_size: int, width: int = 64, reach: int = 2) -> None:
+        super().__init__()
+        self.narrow = nn.Linear(hidden_size, width)
+        self.neighbours = nn.Conv1d(width, width, 2 * reach + 1, padding=reach)
+        self.logit = nn.Linear(width, 1)
+
+    def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        """(batch, length, hidden) and (batch, length) to logits (batch, length). Padding changes none of them."""
+        narrow = nn.functional.gelu(self.narrow(hidden)) * mask[..., None]
+        mixed = nn.functional.gelu(self.neighbours(narrow.transpose(1, 2))).transpose(1, 2)
+        return self.logit(mixed).squeeze(-1)
 
 
 class PiiCrfModel(PreTrainedModel):
@@ -81,6 +100,7 @@ class PiiCrfModel(PreTrainedModel):
             self.encoder.pooler = None  # it sums up a whole text, which no head here reads
         self.pii_head = nn.Linear(self.encoder.config.hidden_size, num_labels)
         self.coref_head = nn.Linear(self.encoder.config.hidden_size, config.coref_classes)
+        self.exit_heads = nn.ModuleList(ExitHead(self.encoder.config.hidden_size) for _ in config.exit_layers)
         self.crf = CRF(num_labels, batch_first=True)
         self.post_init()
 
@@ -99,9 +119,9 @@ class PiiCrfModel(PreTrainedModel):
         labels: Tensor | None = None,  # (batch, length): a legal path, and a permitted one
         permitted: Tensor | None = None,  # (batch, length, tags), bool: only where labels are partial
         coref_labels: Tensor | None = None,  # (batch, length), IGNORED in texts without clusters
-        public_labels: Tensor | None = None,  # (batch, length): 1 in a public mention, 0 in a private one, or IGNORED
     ) -> PiiCrfOutput:
-        hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        encoded = self.encoder(input_ids, attention_mask=attention_mask, output_hidden_states=labels is not None)
+        hidden = encoded.last_hidden_state
         emissions, coref_logits = self.pii_head(hidden).float(), self.coref_head(hidden).float()
         if labels is None:
             return PiiCrfOutput(emissions=emissions, coref_logits=coref_logits)
@@ -115,8 +135,9 @@ class PiiCrfModel(PreTrainedModel):
                 targets = coref_labels.masked_fill(~mask | (coref_labels >= self.config.coref_classes), IGNORED)
                 coref_nll = nn.functional.cross_entropy(coref_logits.flatten(0, 1), targets.flatten(), reduction="sum")
                 loss = loss + self.config.coref_loss_weight * coref_nll
-            if public_labels is not None and self.config.public_loss_weight:
-                loss = loss + self.config.public_loss_weight * _public_nll(emissions, public_labels)
+            if self.exit_heads:
+                known = emissions if permitted is None else restrict(emissions, permitted)
+                loss = loss + self.config.exit_loss_weight * self.exit_nll(encoded.hidden_states, known, mask)
         return PiiCrfOutput(loss=loss / mask.sum(), emissions=emissions, coref_logits=coref_logits)
 
     def crf_nll(self, emissions: Tensor, labels: Tensor, mask: Tensor, permitted: Tensor | None = None) -> Tensor:
@@ -148,6 +169,13 @@ class PiiCrfModel(PreTrainedModel):
             permitted = nn.functional.one_hot(labels.masked_fill(~mask, 0), len(self.tags)).bool()
         return (emissions.logsumexp(-1) - restrict(emissions, permitted).logsumexp(-1))[mask].sum()
 
+    def exit_nll(self, hidden_states: Sequence[Tensor], emissions: Tensor, mask: Tensor) -> Tensor:
+        """The exit heads learn the model's own chance that a token is not O, so that they keep its doubts too."""
+        tagged = 1 - emissions.detach().softmax(-1)[..., 0][mask]
+        layers = zip(self.config.exit_layers, self.exit_heads, strict=True)
+        logits = torch.stack([head(hidden_states[layer].float(), mask)[mask] for layer, head in layers])
+        return nn.functional.binary_cross_entropy_with_logits(logits, tagged.expand_as(logits), reduction="sum")
+
     def transitions(self) -> Transitions:
         """The constrained CRF, as detection and the bundle use it."""
         scores = (getattr(self.crf, name) for name in _CRF_SCORES)
@@ -172,16 +200,6 @@ def max_length(encoder: PreTrainedModel) -> int:
 
 def restrict(emissions: Tensor, permitted: Tensor) -> Tensor:
     return emissions + FORBIDDEN * ~permitted
-
-
-def _public_nll(emissions: Tensor, labels: Tensor) -> Tensor:
-    """The mean of a token's emissions is the logit that it is public.
-
-    Adding one number to all of them changes no path and no probability, so the signal needs no output of its own.
-    """
-    known = labels != IGNORED
-    logits, targets = emissions[known].mean(-1), labels[known].to(emissions.dtype)
-    return nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
 
 
 def _scaled_nll(

@@ -27,8 +27,8 @@ from piicrf.export.card import model_card
 from piicrf.export.gate import Comparison, Results
 from piicrf.export.golden import write_bundle_golden
 from piicrf.export.graph import Smoothed
-from piicrf.export.tuning import fit_tuning, public_threshold
-from piicrf.export.validation import Trial, choose_texts, first_fault, token_budget
+from piicrf.export.tuning import fit_tuning, real_texts
+from piicrf.export.validation import Trial, choose_texts, first_fault, take, token_budget
 from piicrf.files import CARD, CARD_HASH, claiming_folder, has_own_card, replacing_folder, require_apart
 from piicrf.model import PiiCrfModel
 from piicrf.tagger import Tagger
@@ -61,7 +61,9 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         graph, results, notes = _checked_graph(model, vocabulary, trial, max_loss)
 
         tagger = replace(trial.tagger, model=OnnxModel(graph), tuning=Tuning())
-        tuning, at_points = fit_tuning(tagger, list(zip(texts[:own], results.scored[:own], strict=True)))
+        real = [] if validation else take(real_texts(checkpoint_folder), vocabulary, token_budget(model))
+        scored = [(example, tagger.score(example.text)) for example in real]
+        tuning, at_points = fit_tuning(tagger, scored or list(zip(texts[:own], results.scored[:own], strict=True)))
         for name, counts in at_points.items():
             point = tuning.operating_points[name]
             say(
@@ -70,14 +72,14 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
             )
         notes["quality"]["operating_points"] = {name: _figures(counts) for name, counts in at_points.items()}
         framing = (tagger.transitions, tagger.special_tokens, tagger.windowing)
-        bundle = Bundle(graph, vocabulary.tokenizer_json, *framing, tuning, _self_test(tagger, model))
+        bundle = Bundle(graph, vocabulary.tokenizer_json, *framing, tuning, _self_test(tagger))
         _publish(out, bundle, model, checkpoint_folder, notes)
 
 
 def _checked_graph(
     model: PiiCrfModel, vocabulary: Vocabulary, trial: Trial, max_loss: float
 ) -> tuple[bytes, Results, dict[str, Any]]:
-    """A graph that passes the gate, in mixed precision if need be, with its unpadded results and the manifest's notes on it."""
+    """A graph that passes the gate, in mixed precision if need be, its unpadded results, and notes on it."""
     with tempfile.TemporaryDirectory() as scratch:
         samples = trial.windows(SMOOTHING_SAMPLES, vocabulary.max_length)
         smoothed = Smoothed(model, Path(scratch), samples, Forms.of(vocabulary))
@@ -105,14 +107,11 @@ def _checked_graph(
     return graph, results, {"quality": quality, "quantization": quantization | {"max_loss": max_loss}}
 
 
-def _self_test(tagger: Tagger, model: PiiCrfModel) -> SelfTest:
+def _self_test(tagger: Tagger) -> SelfTest:
     cases = tuple((text, tagger.score(text).emissions) for text in SELF_TEST_TEXTS)
-    tolerance = SELF_TEST_TOLERANCE
-    if public_threshold(model) is not None:
-        # The error is measured against the emissions' size, which the public logit in their mean would inflate.
-        shares = [np.linalg.norm(rows - rows.mean(axis=1, keepdims=True)) / np.linalg.norm(rows) for _, rows in cases]
-        tolerance = round(tolerance * float(min(shares)), 4)
-    return SelfTest(tolerance, cases)
+    # The error is measured against the emissions' size, which a large mean would inflate though it changes no tag.
+    shares = [np.linalg.norm(rows - rows.mean(axis=1, keepdims=True)) / np.linalg.norm(rows) for _, rows in cases]
+    return SelfTest(round(SELF_TEST_TOLERANCE * float(min(shares)), 4), cases)
 
 
 def _publish(out: Path, bundle: Bundle, model: PiiCrfModel, checkpoint_folder: Path, notes: dict[str, Any]) -> None:

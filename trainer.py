@@ -164,7 +164,7 @@ def _train(settings: Settings, arguments: TrainingArguments, run: Run, out: Path
     trainer.accelerator.wait_for_everyone()
     if writes:
         curve = [_curve_point(entry) for entry in trainer.state.log_history if "loss" in entry or "eval_f1" in entry]
-        record = {"metrics": metrics, "curve": curve}
+        record = {"metrics": metrics, "curve": curve, **data.notes}
         merge_adapters(model.encoder)
         merge_case_offsets(model.encoder)
         checkpoint.save(out, model, vocabulary, settings, data.validation_file, record)

@@ -26,8 +26,7 @@ var (
 	ErrClosed = tagger.ErrClosed
 )
 
-// Entity is a piece of personal data: its Text and Label, its Start and End in UTF-8 bytes, its Confidence,
-// its Source, and the Rule that found it, if one did.
+// Entity is a piece of personal data: its Text and Label, its Start and End in UTF-8 bytes, its Confidence, and its Source.
 type Entity = policy.Entity
 
 // Model runs a bundle's network. Package onnx has the usual one.
@@ -85,7 +84,7 @@ func (d *Detector) detect(ctx context.Context, text string, selection *selection
 	var matches policy.Matches
 	parallel.Both(len(text) > 512,
 		func() { tagged, err = d.tagger.Spans(ctx, readable.Text, selection.outsidePenalty) },
-		func() { matches = selection.Policy.Find(readable.Text) })
+		func() { matches = selection.Policy.Find(readable.Text, d.bundle.Types) })
 	if err != nil {
 		return nil, err
 	}

@@ -21,12 +21,17 @@ from transformers import (
     set_seed,
 )
 
+from piicrf.settings import preset
 from piicrf.synth import generate
 
 SIZES = {
     "distilbert": {"dim": 32, "hidden_dim": 96, "n_layers": 2, "n_heads": 2},
     "bert": {"hidden_size": 32, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 2},
 }
+
+
+def plain_settings(**changes):
+    return preset("distilbert").updated(changes)
 
 
 def write_encoder(folder, family="distilbert", texts=3000, lowercase=False):

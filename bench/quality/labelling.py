@@ -32,7 +32,7 @@ from piicrf.labelling.labeller import Labeller
 from piicrf.labelling.tasks import write_tasks
 from piicrf.labelling.texts import Row
 from piicrf.policy.selection import Selection
-from piicrf.settings import implied_settings
+from piicrf.settings import chosen_settings
 from piicrf.spans import ANY_LABEL, Example, Span
 from piicrf.trainer import train
 from piicrf.training import checkpoint
@@ -119,7 +119,7 @@ class Experiment:
             changes = {"from_checkpoint": str(args.checkpoint), "data": list(map(str, data)), "seed": seed}
             changes |= {"tokens": 65_000, "evaluations": 1, "validation_texts": 20}
             started = time.process_time()
-            train(implied_settings(changes).updated(changes | tomllib.loads("\n".join(args.setting))), folder)
+            train(chosen_settings(changes | tomllib.loads("\n".join(args.setting))), folder)
             figures["CPU seconds"] = time.process_time() - started
             _save(figures, result)
         for title, examples in self._sets.items():

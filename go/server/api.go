@@ -102,7 +102,6 @@ type entity struct {
 	End        int     `json:"end_pos"`
 	Confidence float64 `json:"confidence"`
 	Source     string  `json:"source"`
-	Rule       string  `json:"rule"`
 }
 
 type detection struct {
@@ -112,7 +111,7 @@ type detection struct {
 func detectionOf(found []piicrf.Entity) detection {
 	entities := make([]entity, len(found))
 	for at, e := range found {
-		entities[at] = entity{e.Text, e.Label, e.Start, e.End, e.Confidence, e.Source, e.Rule}
+		entities[at] = entity{e.Text, e.Label, e.Start, e.End, e.Confidence, e.Source}
 	}
 	return detection{entities}
 }

@@ -50,13 +50,13 @@ func TestAnalyzeAnswersAListWithLists(t *testing.T) {
 	wantJSON(t, got, `[[], [{"entity_type": "PERSON", "start": 0, "end": 3}]]`)
 }
 
-func TestAddressesAreFoundUnderAnyPolicy(t *testing.T) {
+func TestAddressesAreFoundUnderAnyPolicyWhenAskedForByName(t *testing.T) {
 	const text, address = `{"text": "from 81.2.69.142"`, `[{"entity_type": "IP_ADDRESS", "start": 5, "end": 16}]`
-	for _, name := range []string{"broad", "personal"} {
+	for name, unasked := range map[string]string{"broad": "[]", "personal": address} {
 		s := newServer(t, server.Config{Policy: name}, nil)
 		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON", "IP_ADDRESS"]}`), address)
 		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON"]}`), "[]")
-		wantJSON(t, post(s, "/analyze", text+"}"), address)
+		wantJSON(t, post(s, "/analyze", text+"}"), unasked)
 		want(t, get(s, "/supportedentities?language=en"), 200, `"IP_ADDRESS",`)
 	}
 }

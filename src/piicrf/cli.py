@@ -12,7 +12,7 @@ from importlib import import_module
 import piicrf
 from piicrf.errors import PiicrfError, is_full_disk
 
-_COMMANDS = ("generate", "label", "check", "train", "quantize", "evaluate", "detect", "redact", "normalize")
+_COMMANDS = ("corpora", "generate", "label", "check", "train", "quantize", "evaluate", "detect", "redact", "normalize")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,6 @@
 """Spans and examples. Offsets are code points, end exclusive."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 OUTSIDE = "O"
@@ -38,17 +38,13 @@ class Example:
     """A text with its sorted, disjoint spans.
 
     `clusters` holds the mentions of each coreference cluster. `unmarked` names the types that the text's
-    source does not label, so that they may occur outside the spans. The generator also fills `public`, with the
-    spans of public figures and of places or firms that are just talked about, and `private`, with the spans of those
-    types that surely belong to a private person. Files hold neither, and `==` ignores both.
+    source does not label, so that they may occur outside the spans.
     """
 
     text: str
     spans: tuple[Span, ...] = ()
     clusters: tuple[tuple[Mention, ...], ...] = ()
     unmarked: tuple[str, ...] = ()
-    public: tuple[Mention, ...] = field(default=(), compare=False)
-    private: tuple[Mention, ...] = field(default=(), compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """One row of the examples format."""
@@ -73,4 +69,3 @@ class Entity:
     text: str
     confidence: float
     source: str = "model"  # or "rule"
-    rule: str = ""  # the name of the rule that found it

@@ -44,11 +44,10 @@ def test_chance_flips_are_not_refused_and_one_sided_ones_are():
         assert "loses" in found.fault(0.5) and found.fault(5) is None
 
 
-def test_the_divergence_sees_the_mean_only_where_it_is_the_public_logit():
+def test_the_divergence_is_blind_to_the_mean():
     name, plain_word = np.float32([[-6, 8, -2]]), np.float32([[12, -6, -6]])
     assert divergence(name, plain_word) == pytest.approx(2, abs=0.01)
     assert divergence(name - 9, name + 9) == pytest.approx(0, abs=1e-9)
-    assert divergence(name - 9, name + 9, 0) > 1.9 and divergence(plain_word - 9, plain_word + 9, 0) < 1e-6
 
 
 @pytest.mark.parametrize("tokens", [300, 3000])  # about a dozen spans, and a hundred

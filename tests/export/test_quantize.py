@@ -18,7 +18,7 @@ from piicrf.bundle.runtime import OnnxModel
 from piicrf.cli import main
 from piicrf.corpora import Source, read_examples
 from piicrf.evaluation.metrics import Counts, count
-from piicrf.evaluation.torch_tagger import TorchModel, checkpoint_tagger
+from piicrf.evaluation.torch_tagger import TorchModel
 from piicrf.export import tuning
 from piicrf.export.graph import export_fp32, export_int8
 from piicrf.export.smoothing import smooth
@@ -78,7 +78,7 @@ def test_the_format_1_checkpoint_gives_a_bundle_like_its_own(fresh, bundle):
     assert Detector(fresh).redact(text) == Detector(bundle).redact(text)
     assert (fresh / "allow.txt").read_text() == "Nordlicht Bikes"
     notes = manifest(fresh)
-    assert notes["quantization"]["kept_in_fp16"] == [] and "public_threshold" not in notes
+    assert notes["quantization"]["kept_in_fp16"] == []
     for figures in (notes["quality"][form] for form in ("unpadded", "padded")):
         assert figures["INT8"]["f1"] > 0.1 and figures["INT8"]["spans"] > 116 and 0 < figures["drift"] < 0.5
     assert notes["quality"]["operating_points"]["balanced"]["spans"] == 116  # the checkpoint's own, without the rest
@@ -180,17 +180,13 @@ def test_what_higher_precision_cannot_save_publishes_nothing_unless_the_loss_is_
     assert quantize(source, out, "--max-loss", "inf") == 0
 
 
-def test_the_public_logit_survives_and_does_not_loosen_the_self_test(checkpoint_folder, altered, fresh, tmp_path):
+def test_a_large_mean_emission_does_not_loosen_the_self_test(checkpoint_folder, altered, fresh, tmp_path):
     model, _ = checkpoint.load(checkpoint_folder)
-    model.config.public_loss_weight = 0.5
     with torch.no_grad():
         model.pii_head.bias -= 20
         model.pii_head.weight += torch.linspace(-0.3, 0.3, 32)
     source = altered(model)
     assert quantize(source, tmp_path / "out") == 0
-    tagger, text = open_tagger(tmp_path / "out"), "Ask Greta Lindqvist about the invoice."
-    means = [one.score(text).emissions.mean(axis=1) for one in (tagger, checkpoint_tagger(source))]
-    np.testing.assert_allclose(*means, atol=0.1)
 
     def allowed_errors(folder):
         test = manifest(folder)["self_test"]

@@ -5,13 +5,12 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from tiny import write_encoder
+from tiny import plain_settings, write_encoder
 
 from piicrf.bundle.runtime import OnnxModel
 from piicrf.cli import main
 from piicrf.evaluation.torch_tagger import TorchModel
 from piicrf.export.graph import export_int8
-from piicrf.settings import Settings
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms, case_offsets_of
 from piicrf.training.pretrained import build_model, load_starting_point
@@ -45,8 +44,8 @@ def trained(uncased, tmp_path_factory):
 
 
 def test_a_word_in_any_case_is_cut_and_embedded_as_the_uncased_encoder_does(uncased):
-    plain, cased = (load_starting_point(Settings(encoder=str(uncased), add_case=add)) for add in (False, True))
-    encoder = build_model(cased, ["A"], Settings()).encoder.eval()
+    plain, cased = (load_starting_point(plain_settings(encoder=str(uncased), add_case=add)) for add in (False, True))
+    encoder = build_model(cased, ["A"], plain_settings()).encoder.eval()
     seen = set()
     for change in (str.lower, str.title, str.upper):
         text = change("forwarded to rené halvorsen in münchen, [sep] 42 times")
@@ -61,7 +60,9 @@ def test_a_word_in_any_case_is_cut_and_embedded_as_the_uncased_encoder_does(unca
 
 
 def test_a_cased_encoder_is_left_as_it_is(encoders):
-    plain, cased = (load_starting_point(Settings(encoder=str(encoders["bert"]), add_case=add)) for add in (False, True))
+    plain, cased = (
+        load_starting_point(plain_settings(encoder=str(encoders["bert"]), add_case=add)) for add in (False, True)
+    )
     assert cased.vocabulary.tokenizer_json == plain.vocabulary.tokenizer_json and cased.forms is None
     assert case_offsets_of(plain.encoder.get_input_embeddings().weight, Forms.of(plain.vocabulary)) is None
 
@@ -94,7 +95,7 @@ def test_a_table_that_was_trained_further_is_stored_whole(trained):
 
 
 def test_the_preset_continues_from_its_own_checkpoint(trained):
-    settings = Settings(from_checkpoint=str(trained), add_case=True, layers=1)
+    settings = plain_settings(from_checkpoint=str(trained), add_case=True, layers=1)
     continued = build_model(load_starting_point(settings), ["NAME"], settings).eval()
     model, vocabulary = checkpoint.load(trained)
     ids = vocabulary.tokenizer.encode("HUNTER Grace will").ids

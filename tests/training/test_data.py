@@ -1,6 +1,6 @@
 import pytest
+from tiny import plain_settings
 
-from piicrf.settings import Settings
 from piicrf.tags import DEFAULT_TYPES
 from piicrf.training import checkpoint
 from piicrf.training.data import prepare_data
@@ -10,7 +10,7 @@ from piicrf.training.data import prepare_data
 def warned(checkpoint_folder, tmp_path):
     def prepare(known=(), **changes):
         vocabulary = checkpoint.load(checkpoint_folder)[1]
-        settings = Settings(validation_texts=5, **changes)
+        settings = plain_settings(validation_texts=5, **changes)
         summary = prepare_data(settings, vocabulary, [*DEFAULT_TYPES, *known], tmp_path / "data")
         return [line.split()[4] for line in summary.splitlines() if line.startswith("warning: the new type")]
 

@@ -3,14 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from piicrf.settings import Settings
 from piicrf.spans import Example, Span
 from piicrf.synth import generate
 from piicrf.tags import DEFAULT_TYPES, is_legal, tag_names, token_spans
 from piicrf.text.tokens import tokenize
 from piicrf.training import checkpoint
 from piicrf.training.batches import collate, plan_batches
-from piicrf.training.data import token_quotas
 from piicrf.training.labelling import TokenLabeller
 
 
@@ -72,16 +70,3 @@ def test_batches_hold_each_row_once_with_little_padding():
     padded = [len(batch) * batch.max() for batch in np.split(lengths[rows], bounds[1:-1])]
     assert sorted(rows) == list(range(3000))
     assert max(padded) <= 256 and sum(padded) < 1.05 * lengths.sum()
-
-
-@pytest.mark.parametrize(
-    ("weights", "sizes", "generator", "quotas"),
-    [
-        ([2.0, 1.0], [10_000, 10_000], 1.0, [600, 300, 300]),
-        ([None, None], [3000, 1000], 1.0, [300, 100, 800]),
-        ([9.0], [20], 1.0, [200, 1000]),
-        ([None], [20], 0.0, [200, 0]),
-    ],
-)
-def test_sources_mix_by_weight_up_to_their_epochs(weights, sizes, generator, quotas):
-    assert token_quotas(weights, sizes, Settings(tokens=1200, epochs=10, generator_weight=generator)) == quotas

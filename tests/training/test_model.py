@@ -179,13 +179,14 @@ def test_a_replica_of_data_parallel_has_the_same_loss(monkeypatch):
     assert model.crf.transitions.grad.any()
 
 
-def test_the_public_signal_is_the_mean_emission_and_no_other_term_sees_it():
-    model, public = build(public_loss_weight=2.0), torch.full_like(IDS, IGNORED)
-    public[0, 1], public[1, 1] = 1, 0
-    plain = model(IDS, MASK, LABELS).loss
-    with torch.no_grad():
-        model.pii_head.bias += 3
-    outputs = model(IDS, MASK, LABELS, public_labels=public)
-    chances = outputs.emissions[:, 1].mean(-1).sigmoid()
-    torch.testing.assert_close(model(IDS, MASK, LABELS).loss, plain)
-    torch.testing.assert_close(outputs.loss, plain - 2 * (chances[0].log() + (1 - chances[1]).log()) / MASK.sum())
+def test_an_exit_head_learns_the_model_s_own_doubt_and_ignores_padding():
+    model = build(exit_layers=[1], exit_loss_weight=2.0)
+    outputs = model(IDS, MASK, LABELS)
+    expected = 0
+    for ids, emissions in zip(IDS, outputs.emissions, strict=True):
+        ids = ids[ids != 0][None]
+        hidden = model.encoder(ids, output_hidden_states=True).hidden_states[1]
+        forecast, harmless = model.exit_heads[0](hidden, ids != 0)[0].sigmoid(), emissions.softmax(-1)[: ids.numel(), 0]
+        expected -= ((1 - harmless) * forecast.log() + harmless * (1 - forecast).log()).sum()
+    model.config.exit_loss_weight = 0
+    torch.testing.assert_close(outputs.loss - model(IDS, MASK, LABELS).loss, 2 * expected / MASK.sum())

@@ -1,20 +1,16 @@
-"""What the default preset needs: a Unigram tokenizer that sees lines, a pruned vocabulary, and the public signal."""
+"""What the default preset needs: a Unigram tokenizer that sees lines, and a pruned vocabulary."""
 
 import json
 import subprocess
 
 import pytest
 import torch
-from tiny import write_unigram_encoder
+from tiny import plain_settings, write_unigram_encoder
 from tokenizers import Tokenizer, models
 
 from piicrf import Detector, PiicrfError
 from piicrf.cli import main
-from piicrf.model import IGNORED
-from piicrf.settings import Settings, implied_settings, preset
-from piicrf.spans import Example, Span
 from piicrf.text.tokens import load_tokenizer, tokenize
-from piicrf.training.labelling import TokenLabeller
 from piicrf.training.pretrained import load_starting_point
 from piicrf.training.tokenizer_rules import with_our_rules
 
@@ -54,13 +50,13 @@ def test_a_value_is_parted_from_punctuation_and_from_scripts_without_spaces():
 
 def test_a_line_break_is_a_token_in_either_kind_of_tokenizer(encoder, encoders):
     for name in (encoder, str(encoders["bert"])):
-        tokenizer = load_starting_point(Settings(encoder=name)).vocabulary.tokenizer
+        tokenizer = load_starting_point(plain_settings(encoder=name)).vocabulary.tokenizer
         assert words(tokenizer, "one two\r\nsix\ften") == ["one", "two", "\n", "six", "\f", "ten"]
 
 
 def test_pruning_keeps_every_character_and_each_piece_s_embedding(encoder):
-    whole = load_starting_point(Settings(encoder=encoder))
-    pruned = load_starting_point(Settings(encoder=encoder, vocabulary_size=SIZE))
+    whole = load_starting_point(plain_settings(encoder=encoder))
+    pruned = load_starting_point(plain_settings(encoder=encoder, vocabulary_size=SIZE))
     old, new = (start.vocabulary.tokenizer.get_vocab() for start in (whole, pruned))
     assert len(new) == SIZE < len(old) and {piece for piece in old if len(piece) == 1} <= set(new)
     old["▁¶"] = old["¶"]
@@ -72,36 +68,15 @@ def test_pruning_keeps_every_character_and_each_piece_s_embedding(encoder):
 
 def test_a_vocabulary_that_cannot_be_pruned_gets_a_message(encoder, encoders):
     with pytest.raises(PiicrfError, match="characters alone"):
-        load_starting_point(Settings(encoder=encoder, vocabulary_size=20))
+        load_starting_point(plain_settings(encoder=encoder, vocabulary_size=20))
     with pytest.raises(PiicrfError, match="only a Unigram"):
-        load_starting_point(Settings(encoder=str(encoders["bert"]), vocabulary_size=200))
-
-
-def test_only_mentions_of_known_standing_teach_the_public_signal(encoder):
-    vocabulary = load_starting_point(Settings(encoder=encoder)).vocabulary
-    spans = tuple(Span(start, start + 1, "SURNAME") for start in (0, 2, 4))
-    (row,) = TokenLabeller(vocabulary, []).rows(Example("X.Y.Z", spans, public=((2, 3),), private=((4, 5),)))
-    assert row["public_labels"][-5:] == [IGNORED, 1, IGNORED, 0, IGNORED] and set(row["public_labels"][:-5]) == {
-        IGNORED
-    }
-
-
-def test_another_encoder_or_a_checkpoint_does_not_get_the_default_encoder_s_recipe(tmp_path, checkpoint_folder):
-    assert (
-        implied_settings({"seed": 1}) == implied_settings({"encoder": preset("default").encoder}) == preset("default")
-    )
-    assert implied_settings({"encoder": "other"}) == preset("distilbert")
-    assert implied_settings({"from_checkpoint": str(checkpoint_folder)}) == preset("distilbert")
-    (tmp_path / "settings.toml").write_text(preset("default").to_toml())
-    continued = implied_settings({"from_checkpoint": str(tmp_path)})
-    assert continued.multilingual and continued.public_loss_weight and not continued.layers
-    assert continued.sampled_prose == preset("default").sampled_prose > 0
+        load_starting_point(plain_settings(encoder=str(encoders["bert"]), vocabulary_size=200))
 
 
 def test_the_default_recipe_gives_a_bundle_that_go_reads_as_python_does(encoder, built_sidecar, tmp_path):
     recipe = ["--preset", "default", "--encoder", encoder, "--vocabulary-size", str(SIZE), "--frozen-layers", "-1"]
     short = ["--tokens", "20000", "--batch-tokens", "256", "--validation-texts", "60", "--evaluations", "1"]
-    short += ["--sampled-prose", "0"]
+    short += ["--sampled-prose", "0", "--corpora", ""]
     checkpoint, bundle = str(tmp_path / "checkpoint"), str(tmp_path / "bundle")
     assert main(["train", *recipe, *short, "--learning-rate", "3e-3", "--out", checkpoint]) == 0
     validation = f"{checkpoint}/validation.jsonl"

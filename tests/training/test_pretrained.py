@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 import torch
+from tiny import plain_settings
 from transformers import AutoModel, AutoModelForTokenClassification
 
-from piicrf.settings import Settings
 from piicrf.training.adapters import is_adapter, merge_adapters
 from piicrf.training.pretrained import build_model, load_starting_point
 
@@ -12,7 +12,7 @@ IDS = torch.tensor([[2, 17, 48, 29, 3]])
 
 
 def build(encoder, types=("A",), **changes):
-    settings = Settings(encoder=str(encoder), **changes)
+    settings = plain_settings(encoder=str(encoder), **changes)
     return build_model(load_starting_point(settings), types, settings).eval()
 
 

@@ -14,7 +14,10 @@ type Span struct {
 	Start, End int
 	Label      string
 	Confidence float64
-	Rule       string // the name of the rule that found it, or empty for the model
+	ByRule     bool
+	// Publicness is above 0 if the model holds the mention to be public. Only some models give that Signal.
+	Publicness float64
+	Signal     bool
 }
 
 func (s Span) at(start, end int) Span {

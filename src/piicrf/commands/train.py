@@ -8,7 +8,7 @@ from typing import Any
 from piicrf.errors import PiicrfError
 from piicrf.files import locked, require_apart
 from piicrf.flags import add_flags, given_flags
-from piicrf.settings import PRESETS, Settings, implied_settings, preset, read_settings_file
+from piicrf.settings import PRESETS, Settings, chosen_settings, read_settings_file
 from piicrf.training.run import Run
 
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="FIELD=VALUE", help="any field of TrainingArguments"
     )
     group = parser.add_argument_group("settings", "Defaults are those of the default preset. Lists repeat their flag.")
-    add_flags(group, preset("default"))
+    add_flags(group, Settings())
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,8 +45,11 @@ def _settings(args: argparse.Namespace) -> Settings:
     from_flags["trainer"] = dict(map(_assignment, args.set))
 
     earlier = Run(args.out)
-    base = preset(name) if name else earlier.settings() if args.resume else implied_settings(from_file | from_flags)
-    settings = base.updated(from_file).updated(from_flags)
+    changes = from_file | from_flags
+    if isinstance(table := from_file.get("trainer", {}), dict):
+        table |= from_flags["trainer"]
+    changes["trainer"] = table
+    settings = earlier.settings().updated(changes) if args.resume and not name else chosen_settings(changes, name)
     if args.resume:
         saved = vars(earlier.settings())
         if changed := [key for key, value in vars(settings).items() if saved[key] != value]:

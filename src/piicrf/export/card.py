@@ -7,6 +7,8 @@ from typing import Any
 
 import jinja2
 
+from piicrf.corpora.public import pinned
+
 
 @dataclass(frozen=True)
 class _Encoder:
@@ -56,6 +58,7 @@ def model_card(settings: dict[str, Any], record: dict[str, Any], types: list[str
         numbers={key: json.dumps(value) for key, value in numbers.items()},
         settings=settings,
         prose_is_default=(settings.get("prose_model"), settings.get("prose_teacher")) == _PROSE_MODELS,
+        corpora=[corpus for corpus in pinned() if corpus.name in record.get("corpora", [])],
         types=types,
         **notes,
     )

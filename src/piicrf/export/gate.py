@@ -68,12 +68,11 @@ def drift_limit(max_loss: float) -> float:
     return 1 + 2 * max_loss
 
 
-def compare(reference: Results, candidate: Results, public_threshold: float | None = None) -> Comparison:
+def compare(reference: Results, candidate: Results) -> Comparison:
     """Of the same texts."""
     pairs = list(zip(reference.counts, candidate.counts, strict=True))
     drift = sum(
-        divergence(old.emissions, new.emissions, public_threshold)
-        for old, new in zip(reference.scored, candidate.scored, strict=True)
+        divergence(old.emissions, new.emissions) for old, new in zip(reference.scored, candidate.scored, strict=True)
     )
     total = reference.total
     return Comparison(
@@ -97,20 +96,17 @@ def _paired_loss(fractions: list[list[tuple[int, int]]]) -> Loss:
     return Loss(float(terms.sum()), STANDARD_ERRORS * math.hypot(*terms))
 
 
-def divergence(reference: Scores, candidate: Scores, public_threshold: float | None = None) -> float:
+def divergence(reference: Scores, candidate: Scores) -> float:
     """The squared distance between the roots of the tags' probabilities (Hellinger's), summed over tokens.
 
     While it is small, it is about half the Kullback-Leibler divergence, and near the number of decisions that a
     calibrated model would newly get wrong. A token adds at most 2.
     """
-    return float(np.square(_roots(reference, public_threshold) - _roots(candidate, public_threshold)).sum())
+    return float(np.square(_roots(reference) - _roots(candidate)).sum())
 
 
-def _roots(emissions: Scores, public_threshold: float | None) -> NDArray[np.float64]:
+def _roots(emissions: Scores) -> NDArray[np.float64]:
     scores = emissions.astype(np.float64)
     chances = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-    if public_threshold is not None:  # a softmax is blind to the mean, so each tag but O is split by what that says
-        public = (1 + np.tanh((scores.mean(axis=1, keepdims=True) - public_threshold) / 2)) / 2
-        chances = np.hstack([chances[:, :1], chances[:, 1:] * public, chances[:, 1:] * (1 - public)])
     roots: NDArray[np.float64] = np.sqrt(chances)
     return roots

@@ -1,40 +1,48 @@
 """The temperature and the operating points, fitted on validation data."""
 
 import math
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
+from pathlib import Path
 
 from piicrf.bundle.folder import OperatingPoint, Tuning
+from piicrf.corpora import Source, read_examples
 from piicrf.evaluation.metrics import Counts, count, judge
-from piicrf.model import PiiCrfModel
 from piicrf.policy.selection import Selection, select
 from piicrf.spans import Entity, Example
 from piicrf.tagger import Scored, Tagger
+from piicrf.training import checkpoint
 
 TEMPERATURES = (0.8, 1.0, 1.25, 1.6, 2.0, 2.5, 3.2)
-OUTSIDE_PENALTIES = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0)
+OUTSIDE_PENALTIES = (0.0, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
-# `balanced` leaves plain Viterbi only for a gain in mask F1 above this. Validation text is denser in personal data
-# than real text, where the penalty that wins a smaller gain costs several points in false alarms.
-MIN_GAIN = 0.01
+# `balanced` counts a leak as this many times worse than a masked harmless word.
+LEAK_COST = 4.0
+# It leaves plain Viterbi only for a gain above this. Validation text is denser in personal data than a prompt,
+# where the penalty that wins a smaller gain costs several points in false alarms.
+MIN_GAIN = 0.005
+# Fewer spans of real text than this say too little, and generated text then helps.
+FEWEST_REAL_SPANS = 100
 # The word precision that `strict` may give up for coverage.
 STRICT_PRECISION_COST = 0.3
-# The logit above which a mention counts as public. A private one that is taken for public leaks, and on the
-# default model's validation text this is the lowest whole number at which under 1% of private names are.
-PUBLIC_THRESHOLD = 3.0
 
 Validation = Sequence[tuple[Example, Scored]]
 
 
-def public_threshold(model: PiiCrfModel) -> float | None:
-    return PUBLIC_THRESHOLD if model.config.public_loss_weight > 0 else None
+def real_texts(folder: Path) -> list[Example]:
+    """A checkpoint's validation texts that people wrote, or none if they are too few to tune on."""
+    count = checkpoint.read_record(folder).get("real_validation_texts", 0)
+    texts = list(islice(read_examples(Source(str(folder / checkpoint.VALIDATION), map="none")), count))
+    random.Random(0).shuffle(texts)  # they come source by source, and only the first may be used
+    return texts if sum(not span.optional for text in texts for span in text.spans) >= FEWEST_REAL_SPANS else []
 
 
 def fit_tuning(tagger: Tagger, validation: Validation) -> tuple[Tuning, dict[str, Counts]]:
-    """Also returns how each operating point does. The tagger's `public_threshold` stays."""
+    """Also returns how each operating point does."""
     tuning = replace(tagger.tuning, temperature=_best_temperature(tagger, validation))
     tagger = replace(tagger, tuning=tuning)
     counts = defaultdict(list)
@@ -71,13 +79,19 @@ def _best_temperature(tagger: Tagger, validation: Validation) -> float:
 
 def choose_operating_points(results: dict[OperatingPoint, Counts]) -> dict[str, OperatingPoint]:
     """`results` run from the plainest point to the most altered."""
-    best = max(counts.mask_f1 for counts in results.values())
-    balanced = next(point for point, counts in results.items() if counts.mask_f1 >= best - MIN_GAIN)
+    best = max(map(_merit, results.values()))
+    balanced = next(point for point, counts in results.items() if _merit(counts) >= best - MIN_GAIN)
     floor = results[balanced].word_precision - STRICT_PRECISION_COST
     affordable = [point for point, counts in results.items() if counts.word_precision >= floor]
     # Real text is harder than validation text, so of equals the larger penalty wins.
     strict = max(affordable, key=lambda point: (results[point].covered, point.outside_penalty, -point.threshold))
     return {"balanced": balanced, "strict": strict}
+
+
+def _merit(counts: Counts) -> float:
+    """The harmonic mean of coverage and word precision, weighted by what each fault costs."""
+    coverage, precision = counts.coverage, counts.word_precision
+    return (1 + LEAK_COST) * coverage * precision / (LEAK_COST * precision + coverage or 1)
 
 
 def _log_loss(tagger: Tagger, validation: Validation) -> float:

@@ -15,7 +15,6 @@ from piicrf.crf.decoding import Scores
 from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.export.gate import Comparison, Results, compare
-from piicrf.export.tuning import public_threshold
 from piicrf.export.windows import SIZES, best_size, cutting_windows
 from piicrf.model import PiiCrfModel
 from piicrf.spans import Example, Span
@@ -93,7 +92,7 @@ class Trial:
     def __init__(
         self, model: PiiCrfModel, vocabulary: Vocabulary, examples: Sequence[Example], row_tokens: int = 512
     ) -> None:
-        self._vocabulary, self._public_threshold = vocabulary, public_threshold(model)
+        self._vocabulary = vocabulary
         self.tagger = tagger_of(model, vocabulary, row_tokens)
         tokens = sum(_length(example, vocabulary) for example in examples)
         padded = take(examples, vocabulary, max(PADDED_SHARE * tokens, _FEWEST_PADDED_TOKENS))
@@ -119,7 +118,7 @@ class Trial:
         unpadded = Results.of(replace(self.tagger, model=model), self._examples)
         padded = Results.of(replace(self._whole, model=as_kiji), self.documents)
         forms = zip(("unpadded", "padded"), self._reference, (unpadded, padded), strict=True)
-        return {form: compare(old, new, self._public_threshold) for form, old, new in forms}, unpadded
+        return {form: compare(old, new) for form, old, new in forms}, unpadded
 
     def windows(self, count: int, length: int) -> list[list[int]]:
         """Typical inputs of at most `length` ids."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from hashlib import sha256
 
+from piicrf.policy.policy import BROAD, PERSONAL
 from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
 
@@ -48,7 +49,8 @@ class Cache:
 
 def scope_of(detector: Hashable, selection: Selection, caller: str) -> Hashable:
     """Everything but the text that an entry depends on."""
-    return detector, selection.policy, _digest(repr((caller, selection)))
+    policy = selection.policy
+    return detector, policy.name if policy.name in (BROAD, PERSONAL) else policy, _digest(repr((caller, selection)))
 
 
 def _digest(text: str) -> bytes:

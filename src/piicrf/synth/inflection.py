@@ -7,8 +7,8 @@ import re
 
 from piicrf.synth.dice import Dice
 from piicrf.synth.pieces import Pieces
-from piicrf.synth.scope import PLACE_SLOTS
 from piicrf.synth.split import split_of
+from piicrf.synth.syntax import PLACE_SLOTS
 
 _NAMES = ("FIRSTNAME", "SURNAME")
 # The prepositions of the genitive, dative, accusative, instrumental and locative.

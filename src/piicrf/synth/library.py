@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from piicrf.errors import PiicrfError
-from piicrf.synth.scope import PUBLIC_SLOTS, with_sure_scopes
 from piicrf.synth.split import rank, split_of
-from piicrf.synth.syntax import PUBLIC, Pattern, parse, slots_in
+from piicrf.synth.syntax import PUBLIC_SLOTS, Pattern, parse, slots_in
 
 BUILT_IN = Path(__file__).parent / "patterns"
 ANY_LANGUAGE = ""
@@ -48,8 +47,6 @@ def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, 
             known = {*coded_slots, *(slot for only, slot in words if only in (ANY_LANGUAGE, language))} - {FIGURES}
             for number, line in _lines(path):
                 pattern = _checked(line, known, f"{path}:{number}")
-                if path.parent == BUILT_IN / "en":
-                    pattern = with_sure_scopes(pattern, path.stem)
                 kinds.setdefault((language, path.stem), {})[line] = pattern
                 if path.parent.parent != BUILT_IN:
                     added_lines.add((language, path.stem, line))
@@ -85,7 +82,7 @@ def _checked(line: str, known: Collection[str], place: str) -> Pattern:
                 f"{place}: unknown slot {{{slot.name}}}; correct it, list its values in words/{slot.name}.txt, "
                 f"or write {{{{{slot.name}}}}} for literal braces"
             )
-        if slot.scope == PUBLIC and slot.name not in PUBLIC_SLOTS:
+        if slot.public and slot.name not in PUBLIC_SLOTS:
             raise PiicrfError(
                 f"{place}: {{{slot.name}}} cannot be public; remove the ~, which is only for "
                 + ", ".join(sorted(PUBLIC_SLOTS))

@@ -27,20 +27,20 @@ SHARES: dict[str, float] = {
     "listing": 7,
     "conversation": 1.5,
     "mixed": 7,
-    "library_code": 4,
+    "library_code": 24,
     "library_prose": 5,
     "sampled_prose": 34,
     "other_language": 8,
     "bare_value": 2,
     "value_list": 2.5,
     "transcript": 4.5,
-    "added_patterns": 15,
+    "added_patterns": 18,
 }
 # The share of `other_language` in the multilingual mix, and how it is divided.
 MULTILINGUAL_SHARE = 66.0
 LANGUAGE_WEIGHTS: dict[str, float] = {
     "de": 2, "es": 2, "pt": 2, "da": 2, "fr": 2, "ru": 2, "zh": 2,
-    "it": 1, "nl": 1, "pl": 1, "ja": 1, "ko": 1, "ar": 1, "hi": 1,
+    "it": 1, "nl": 1, "pl": 1.5, "ja": 1, "ko": 1.5, "ar": 1, "hi": 1,
 }  # fmt: skip
 # The other languages of the English mix. An English vocabulary cuts them finer than the estimate does.
 NEAR_ENGLISH = ("de", "fr", "es", "nl", "da")

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from piicrf.spans import ANY_LABEL, Example, Span
 from piicrf.synth.pieces import Piece, Pieces, concat
 from piicrf.synth.scene import Scene
-from piicrf.synth.syntax import UNKNOWN
 
 _ANY_NAME = {"FIRSTNAME": 55, "FULLNAME": 25, "PERSON": 10, "SURNAME": 10}
 _AFTER_TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Sen|Rep|Gov|President|Judge)\.? $")
@@ -37,7 +36,7 @@ def with_our_values(scene: Scene, passage: Example) -> Pieces:
             pieces += _with_names(scene, text[start : span.start], numbers)
             slots = _slots_for(span, text)
             if slots and scene.dice.chance(0.35 if span.optional else 0.5):
-                pieces += scene.slot(scene.dice.weighted(slots), next(numbers), UNKNOWN)
+                pieces += scene.slot(scene.dice.weighted(slots), next(numbers))
             else:
                 pieces.append(Piece(text[span.start : span.end], span.label))
             start = span.end
@@ -84,7 +83,7 @@ def _with_names(scene: Scene, text: str, numbers: Iterator[int]) -> Pieces:
         elif kind == "relative":
             new = concat(match[0], " ", scene.slot("FIRSTNAME", next(numbers)))
         else:
-            name = scene.slot(scene.dice.weighted(_ANY_NAME), next(numbers), UNKNOWN)
+            name = scene.slot(scene.dice.weighted(_ANY_NAME), next(numbers))
             new = concat(name, "'s" if kind == "owner" else "")
         pieces += concat(text[done : match.start()], new)
         done = match.end()

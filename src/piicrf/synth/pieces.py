@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from piicrf.spans import Example, Mention, Span
 from piicrf.synth.scripts import continues_word
-from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN
 
 
 class Piece(NamedTuple):
@@ -14,7 +13,6 @@ class Piece(NamedTuple):
     text: str
     label: str = ""
     person: int = 0
-    scope: str = UNKNOWN
 
 
 Pieces = list[Piece]
@@ -43,7 +41,6 @@ def assemble(pieces: Pieces) -> Example | None:
     text = plain(pieces)
     spans: list[Span] = []
     mentions: dict[int, list[Mention]] = {}
-    scopes: dict[str, list[Mention]] = {PUBLIC: [], PRIVATE: [], UNKNOWN: []}
     previous = Piece("")
     offset = 0
     for piece in pieces:
@@ -55,7 +52,6 @@ def assemble(pieces: Pieces) -> Example | None:
             if spans and spans[-1].end > start:
                 return None
             spans.append(Span(start, end, piece.label))
-            scopes[piece.scope].append((start, end))
         if piece.person:
             cluster = mentions.setdefault(piece.person, [])
             continues_name = previous.person == piece.person and previous.label and piece.label
@@ -66,7 +62,7 @@ def assemble(pieces: Pieces) -> Example | None:
     if not text.strip():
         return None
     clusters = tuple(tuple(cluster) for cluster in mentions.values() if len(cluster) > 1)
-    return Example(text, tuple(spans), clusters, public=tuple(scopes[PUBLIC]), private=tuple(scopes[PRIVATE]))
+    return Example(text, tuple(spans), clusters)
 
 
 def _whole_words(text: str, start: int, end: int) -> Mention:

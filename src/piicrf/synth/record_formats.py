@@ -68,6 +68,8 @@ def as_xml(dice: Dice, table: Table) -> Pieces:
     if dice.chance(0.15):
         tag, attribute = dice.one_of(("field", "name"), ("property", "name"), ("entry", "key"), ("td", "class"))
         return join("\n", (concat(f'<{tag} {attribute}="{key}">', value, f"</{tag}>") for key, value in fields))
+    if dice.chance(0.15):
+        fields = [(style(key), concat("<![CDATA[", value, "]]>")) for key, value in zip(table.keys, row, strict=True)]
     gap = dice.one_of("", "\n  ")
     elements = join(gap, (concat(f"<{key}>", value, f"</{key}>") for key, value in fields))
     prolog = '<?xml version="1.0" encoding="UTF-8"?>\n' if dice.chance(0.06) else ""
@@ -141,6 +143,8 @@ def as_yaml(dice: Dice, table: Table) -> Pieces:
     quote_all = dice.chance(0.3)
 
     def scalar(value: Pieces) -> Pieces:
+        if dice.chance(0.08):
+            return concat(dice.one_of("|", "|-", ">", ">-"), "\n    ", value)
         return _json_value(value) if quote_all or re.search(r"^\W|: | #|\n", plain(value)) else value
 
     lines = _pairs(table, dice.one_of(snake, snake, camel, kebab), ": ", scalar)

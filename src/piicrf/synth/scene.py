@@ -9,10 +9,9 @@ from piicrf.synth.figures import draw_figure, figure_name
 from piicrf.synth.library import ANY_LANGUAGE, SHAPE, WordLists
 from piicrf.synth.locale_tables import TRANSLITERATED
 from piicrf.synth.pieces import Piece, Pieces
-from piicrf.synth.scope import NAME_SLOTS, PUBLIC_SLOTS
 from piicrf.synth.scripts import OWN_SCRIPT, fits_origin
 from piicrf.synth.split import split_of
-from piicrf.synth.syntax import PRIVATE, PUBLIC, UNKNOWN, Choice, Pattern, Slot
+from piicrf.synth.syntax import NAME_SLOTS, Choice, Pattern, Slot
 from piicrf.synth.values import contacts, credentials, dates, names, numbers, places
 from piicrf.synth.values.harmless import HARMLESS
 from piicrf.synth.values.persona import Maker, Persona, draw_home, tabled
@@ -99,29 +98,23 @@ class Scene:
         pieces: Pieces = []
         for part in pattern:
             if isinstance(part, Slot):
-                pieces += self.slot(part.name, part.number, part.scope)
+                pieces += self.slot(part.name, part.number, public=part.public)
             elif isinstance(part, Choice):
                 pieces += self.fill(self.dice.pick(part.options))
             else:
                 pieces.append(Piece(part))
         return pieces
 
-    def slot(self, name: str, number: int = 1, scope: str = PRIVATE) -> Pieces:
+    def slot(self, name: str, number: int = 1, *, public: bool = False) -> Pieces:
         if name in _FEMININE:
             persona = self._cast.get((number, True)) or self._persona(number, public=False)
             return [Piece(_FEMININE[name] if persona.female else name, person=persona.identity)]
-        persona = self._persona(number, public=scope == PUBLIC)
+        persona = self._persona(number, public=public)
         if not name.isupper():
             return [Piece(self._draw(name, persona))]
         if persona.public and name in NAME_SLOTS and (figure := self._figure(persona)):
-            pieces = figure_name(persona, figure, name)
-        elif name in _COMPOSITES:
-            pieces = self._composite(name, persona)
-        else:
-            pieces = [self._personal(name, persona)]
-        if name not in PUBLIC_SLOTS:
-            scope = PRIVATE  # whatever the text, an address or a file is someone's
-        return [piece._replace(scope=scope if piece.label in PUBLIC_SLOTS else UNKNOWN) for piece in pieces]
+            return figure_name(persona, figure, name)
+        return list(self._composite(name, persona)) if name in _COMPOSITES else [self._personal(name, persona)]
 
     def _persona(self, number: int, *, public: bool) -> Persona:
         if (number, public) not in self._cast:

@@ -5,20 +5,20 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from piicrf.spans import Example
-from piicrf.synth import stdlib
+from piicrf.synth import source_code, stdlib
 from piicrf.synth.conversations import as_conversation
 from piicrf.synth.inflection import inflect
 from piicrf.synth.listings import listing_table, write_listing
 from piicrf.synth.locale_tables import HOMES
 from piicrf.synth.passages import with_our_values
 from piicrf.synth.pieces import Pieces, concat, join, plain
-from piicrf.synth.record_formats import FORMATS
-from piicrf.synth.records import draw_table, field_table, snake
+from piicrf.synth.record_formats import FORMATS, double_quoted
+from piicrf.synth.records import camel, constant, draw_table, field_table, snake
 from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.scripts import SENTENCE_ENDS, sentence_gap, word_pieces
 from piicrf.synth.speech import Voice
 from piicrf.synth.split import split_of
-from piicrf.synth.syntax import UNKNOWN, Pattern
+from piicrf.synth.syntax import Pattern
 from piicrf.synth.trained_speech import Normalize, TrainedVoice
 from piicrf.synth.transcript import transcribe
 from piicrf.synth.variation import vary_case, vary_nouns, vary_prose, wrap_lines
@@ -32,6 +32,15 @@ _SELF_EVIDENT = {
     "STREETADDRESS": 2, "URL": 2, "COMPANYNAME": 2, "CITY": 2, "COUNTRY": 1, "SSN": 1.5, "IBAN": 1,
     "CREDITCARDNUMBER": 1.5, "NAMEDFILE": 1,
 }  # fmt: skip
+_IN_STRINGS = {
+    "FULLNAME": 4,
+    "EMAIL": 3,
+    "PHONENUMBER": 2,
+    "ADDRESS": 1.5,
+    "IBAN": 0.5,
+    "NAMEDFILE": 1,
+    "HOMEFOLDER": 1,
+}
 _LOOK_ALIKES = {
     "Term": 8, "product": 5, "tech": 4, "title": 3, "word": 4, "rareword": 4, "job": 3, "department": 1, "date": 3,
     "timestamp": 1, "price": 1, "version": 1, "uuid": 0.7, "commit": 0.7, "filename": 2, "path": 1, "classname": 2,
@@ -178,7 +187,7 @@ class Sources:
 
     def bare_value(self, language: str = "en") -> Pieces:
         slot = self._dice.weighted(_SELF_EVIDENT if self._dice.chance(0.5) else _LOOK_ALIKES)
-        return vary_case(self._dice, Scene(self._stage, language).slot(slot, scope=UNKNOWN), 0.12)
+        return vary_case(self._dice, Scene(self._stage, language).slot(slot), 0.12)
 
     def value_list(self, language: str = "en") -> Pieces:
         """Values with next to nothing between them: of one type, or one person's details, or harmless."""
@@ -187,10 +196,10 @@ class Sources:
         match dice.weighted({"one type": 40, "one person": 20, "harmless": 40}):
             case "one type":
                 slot = dice.weighted(_SELF_EVIDENT)
-                values = [scene.slot(slot, 1 if dice.chance(0.06) else number + 1, UNKNOWN) for number in range(count)]
+                values = [scene.slot(slot, 1 if dice.chance(0.06) else number + 1) for number in range(count)]
             case "one person":
                 details = dice.random.sample(["EMAIL", "PHONENUMBER", "CITY", "COMPANYNAME", "job", "date"], count - 1)
-                values = [scene.slot(slot, scope=UNKNOWN) for slot in ("FULLNAME", *details)]
+                values = [scene.slot(slot) for slot in ("FULLNAME", *details)]
             case _:
                 slot = dice.weighted(_LOOK_ALIKES)
                 values = [scene.slot(slot) for _ in range(count)]
@@ -200,22 +209,23 @@ class Sources:
         return vary_case(dice, join(dice.one_of(", ", ", ", ",", " ", "\n", "; ", " / ", " | ", " and "), values), 0.1)
 
     def library_code(self) -> Pieces:
-        """Real code, at times with a line of personal data inside."""
+        """Real code as an agent's tools show it, at times with personal data planted inside."""
         dice = self._dice
-        lines = stdlib.read_source(dice.pick(stdlib.source_files())).lines
-        start = dice.between(0, len(lines))
-        code = stdlib.code_block(lines[start : start + dice.one_of(1, 2, 3, 4, 6)])
-        if not self._usable(code):
-            return []
-        parts: list[str | Pieces] = [*code.split("\n")]
-        if dice.chance(0.15):
-            parts.insert(dice.between(0, len(parts)), self._personal_code_line())
-        return join("\n", parts)
+        excerpt = source_code.draw_excerpt(dice, self._stage.split)
+        lines = list(excerpt.lines)
+        if lines and dice.chance(0.2):
+            at = dice.between(0, len(lines) - 1)
+            value = Scene(self._stage).slot(dice.weighted(_IN_STRINGS))
+            if dice.chance(0.5) and (planted := source_code.with_value_in_string(lines[at], value)):
+                lines[at] = planted
+            else:
+                lines.insert(at, self._personal_code_line(excerpt.comment))
+        return source_code.as_shown(dice, excerpt.path, lines)
 
     def library_prose(self) -> Pieces:
         """Real technical sentences, at times beside a pattern."""
         dice = self._dice
-        sentences = stdlib.read_source(dice.pick(stdlib.source_files())).sentences
+        sentences = stdlib.sentences(dice.pick(stdlib.source_files()))
         start = dice.between(0, len(sentences))
         parts = [concat(text) for text in sentences[start : start + dice.one_of(1, 1, 2)] if self._usable(text)]
         if parts and dice.chance(0.15):
@@ -236,8 +246,10 @@ class Sources:
         contact = concat(" <", scene.slot("EMAIL"), ">") if self._dice.chance(0.25) else ""
         return concat(lead, " ", scene.slot("PERSON"), contact, ".")
 
-    def _personal_code_line(self) -> Pieces:
-        if self._dice.chance(0.4):
-            return concat("# ", self._attribution())
-        field = self._dice.pick(field_table()["personal"])
-        return concat(snake(self._dice.pick(field.keys)), ' = "', Scene(self._stage).fill(field.value), '"')
+    def _personal_code_line(self, comment: str) -> Pieces:
+        dice = self._dice
+        if dice.chance(0.4):
+            return concat(f"{comment} ", self._attribution())
+        field = dice.pick(field_table()["personal"])
+        key, value = dice.one_of(snake, camel, constant)(dice.pick(field.keys)), Scene(self._stage).fill(field.value)
+        return concat(key, dice.one_of(" = ", " = ", " := ", ": ", "="), double_quoted(value))

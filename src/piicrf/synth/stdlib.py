@@ -1,9 +1,7 @@
-"""Real code and technical prose, read from the running Python's standard library."""
+"""Technical prose and the names of functions, read from the running Python's standard library."""
 
 import re
 import sysconfig
-import textwrap
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -30,14 +28,6 @@ _COMMENT_BLOCK = re.compile(r"(?:^[ \t]*# .*\n)+", re.MULTILINE)
 _SENTENCE = re.compile(r"[A-Z][a-z']* (?:[^.?!>|=]|\.(?=\w)){20,220}[.?!]")
 
 
-@dataclass(frozen=True)
-class Source:
-    """One file's lines of code, without docstrings, and the sentences of its docstrings and comments."""
-
-    lines: list[str]
-    sentences: list[str]
-
-
 @cache
 def source_files() -> tuple[Path, ...]:
     """Empty where Python was installed without its sources."""
@@ -55,19 +45,15 @@ def _text(path: Path) -> str:
 
 
 @cache
-def read_source(path: Path) -> Source:
+def sentences(path: Path) -> list[str]:
+    """Those of a file's docstrings and comments."""
     text = _text(path)
     code = _DOCSTRING.sub("", text)
     comments = (re.sub(r"^\s*# ", "", block, flags=re.MULTILINE) for block in _COMMENT_BLOCK.findall(code))
     paragraphs = (
         " ".join(part.split()) for block in (*_DOCSTRING.findall(text), *comments) for part in block.split("\n\n")
     )
-    sentences = [sentence for paragraph in paragraphs for sentence in _SENTENCE.findall(paragraph)]
-    return Source([line for line in code.splitlines() if line.strip()], sentences)
-
-
-def code_block(lines: list[str]) -> str:
-    return textwrap.dedent("\n".join(lines))
+    return [sentence for paragraph in paragraphs for sentence in _SENTENCE.findall(paragraph)]
 
 
 @cache
@@ -79,7 +65,7 @@ def defined_names(keyword: str) -> tuple[str, ...]:
 
 
 @cache
-def _proper_nouns() -> frozenset[str]:
+def proper_nouns() -> frozenset[str]:
     pools = [name_pool(locale, kind) for locale in ("en", "en_US", "de_DE") for kind in ("first_names", "last_names")]
     lists = ("countries", "cities_world", "cities_us", "companies", "nicknames", "known_surnames")
     pools += [word_list(name) for name in lists]
@@ -88,4 +74,4 @@ def _proper_nouns() -> frozenset[str]:
 
 def is_harmless(text: str) -> bool:
     """False for text that may name a person, place, company or web address."""
-    return not _SUSPECT.search(text) and _proper_nouns().isdisjoint(_CAPITALISED.findall(text))
+    return not _SUSPECT.search(text) and proper_nouns().isdisjoint(_CAPITALISED.findall(text))

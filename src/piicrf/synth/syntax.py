@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# A slot's scope says whose value it holds.
-PRIVATE, PUBLIC, UNKNOWN = "private", "public", ""
+NAME_SLOTS = frozenset({"FIRSTNAME", "SURNAME", "FULLNAME", "PERSON"})
+PLACE_SLOTS = frozenset({"CITY", "STATE", "COUNTRY"})
+# The slots that may take the marker `~`, which prefers famous people, places, firms and pages.
+PUBLIC_SLOTS = NAME_SLOTS | PLACE_SLOTS | {"COMPANYNAME", "URL", "USERNAME"}
 
 
 @dataclass(frozen=True, slots=True)
 class Slot:
     name: str
     number: int = 1
-    scope: str = PRIVATE
+    public: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ def parse(line: str) -> Pattern:
         if token["choice"]:
             parts.append(Choice(tuple(parse(option) for option in token["choice"].split("|"))))
         elif token["number"] in (None, *(str(number) for number in range(1, _MOST_PEOPLE + 1))):
-            parts.append(Slot(token["slot"], int(token["number"] or 1), PUBLIC if token["public"] else PRIVATE))
+            parts.append(Slot(token["slot"], int(token["number"] or 1), bool(token["public"])))
         else:
             raise ValueError(f"the number of slot {{{token['slot']}}} must be from 1 to {_MOST_PEOPLE}")
     parts.append(literal + line[position:])

@@ -20,6 +20,8 @@ _LONG_WORD = re.compile(r"\b[a-z]{4,}\b")
 # After a word in lower case, and not next to a value or a colon, where it would be that value's cue.
 _NOUN = re.compile(r"(?<=[a-zß] )[A-ZÄÖÜ][a-zäöüß]{3,}(?=[.,]| \w+ \w)")
 _NOUN_SHARE = 0.4
+_SPACE_AFTER_MARK = re.compile("(?<=[,!?:;]) ")
+_GLUE = (",", "/", "...", "..", "--", "—", ":", "-", " -", " ~", " @", " (", " +")
 _PUNCTUATION = re.compile(r"(?<=\w)([,.!?:;]|'s|n't)(?= |$)|^([,.!?:;]|'s)(?= |$)")
 
 
@@ -41,6 +43,8 @@ def vary_prose(dice: Dice, pieces: Pieces, kind: str, language: str = "en") -> P
         pieces = [p if p.label else p._replace(text=_PUNCTUATION.sub(r" \g<0>", p.text)) for p in pieces]
     if dice.chance(0.04):
         pieces = _decorated(dice, pieces)
+    if dice.chance(0.05 if casual else 0.02):
+        pieces = _glued(dice, pieces)
     if dice.chance(0.01):
         pieces = _replaced(pieces, " ", dice.pick(_ODD_SPACES))
     if dice.chance(0.03):
@@ -148,6 +152,18 @@ def _decorated(dice: Dice, pieces: Pieces) -> Pieces:
         wrapper = dice.pick(_WRAPPERS)
         opening, closing = wrapper[: len(wrapper) // 2], wrapper[len(wrapper) // 2 :]
     return concat(pieces[:index], opening, [pieces[index]], closing, pieces[index + 1 :])
+
+
+def _glued(dice: Dice, pieces: Pieces) -> Pieces:
+    """Typed in haste: no space after a mark, and at times a mark in place of the space before a name."""
+    glued = list(pieces)
+    for index, (piece, after) in enumerate(zip(pieces, [*pieces[1:], Piece("")], strict=True)):
+        if not piece.label:
+            text = _SPACE_AFTER_MARK.sub("", piece.text)
+            if after.person and after.label and text[-2:-1].isalpha() and text.endswith(" ") and dice.chance(0.4):
+                text = text[:-1] + dice.pick(_GLUE)
+            glued[index] = piece._replace(text=text)
+    return glued
 
 
 def _replaced(pieces: Pieces, old: str, new: str) -> Pieces:

@@ -55,8 +55,6 @@ def collate(items: Sequence[list[TokenRow]], pad_id: int, tag_count: int) -> dic
         "attention_mask": padded([[1] * len(row["input_ids"]) for row in rows], 0),
         "labels": padded([row["labels"] for row in rows], 0),
         "coref_labels": padded([row["coref_labels"] for row in rows], IGNORED),
-        # A run that an earlier release began has none.
-        "public_labels": padded([row.get("public_labels", []) for row in rows], IGNORED),
     }
     if any(row["choices"] for row in rows):
         batch["permitted"] = torch.nn.functional.one_hot(batch["labels"], tag_count).bool()

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from piicrf.errors import PiicrfError
 from piicrf.files import replacing_folder
 from piicrf.model import PiiCrfModel, max_length
-from piicrf.settings import Settings, read_settings_file
+from piicrf.settings import Settings, read_settings_file, saved_settings
 from piicrf.text.tokens import SpecialTokens, Vocabulary
 
 FORMAT_VERSION = 1
@@ -25,24 +25,26 @@ def save(
     out: Path, model: PiiCrfModel, vocabulary: Vocabulary, settings: Settings, validation: Path, record: dict[str, Any]
 ) -> None:
     record = {"format_version": FORMAT_VERSION, "special_tokens": asdict(vocabulary.special_tokens), **record}
-    record["encoder"] = _hub_name(settings)
+    # For the model card, which credits the first run's encoder and every run's corpora.
+    earlier = _earlier_record(settings)
+    record["encoder"] = earlier.get("encoder", "")
+    record["corpora"] = [*dict.fromkeys([*earlier.get("corpora", []), *record.get("corpora", [])])]
     with replacing_folder(out, RECORD) as draft:
         model.save_pretrained(draft)
         shutil.copymode(draft / "config.json", draft / "model.safetensors")  # safetensors lets only its owner read
         (draft / "tokenizer.json").write_text(vocabulary.tokenizer_json, encoding="utf-8")
         (draft / SETTINGS).write_text(settings.to_toml(), encoding="utf-8")
         (draft / RECORD).write_text(json.dumps(record, indent=1) + "\n")
-        shutil.copyfile(validation, draft / VALIDATION)
+        shutil.copy(validation, draft / VALIDATION)  # with its mode: it is for its owner alone
 
 
-def _hub_name(settings: Settings) -> str:
-    """Of the encoder that the first run started from, for the model card. Empty for a folder, or if unknown."""
+def _earlier_record(settings: Settings) -> dict[str, Any]:
     if not settings.from_checkpoint:
-        return "" if Path(settings.encoder).exists() else settings.encoder
+        return {} if Path(settings.encoder).exists() else {"encoder": settings.encoder}
     try:
-        return str(read_record(Path(settings.from_checkpoint)).get("encoder", ""))
+        return read_record(Path(settings.from_checkpoint))
     except PiicrfError:  # it was removed during the run
-        return ""
+        return {}
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -51,7 +53,9 @@ def read_settings(folder: Path) -> dict[str, Any]:
 
 
 def row_tokens(folder: Path) -> int:
-    return Settings().updated({"row_tokens": read_settings(folder).get("row_tokens", Settings().row_tokens)}).row_tokens
+    return saved_settings(
+        {key: value for key, value in read_settings(folder).items() if key == "row_tokens"}
+    ).row_tokens
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -1,54 +1,43 @@
-"""The user's sources and the generator, mixed by weight into Arrow files on disk."""
+"""The user's sources, the public corpora and the generator, mixed by weight into Arrow files on disk."""
 
 import json
 import zlib
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import datasets
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from piicrf.corpora import Source, read_examples
 from piicrf.corpora.check import check
+from piicrf.corpora.public import Corpus, fetched
 from piicrf.errors import PiicrfError
 from piicrf.files import replacing_folder
 from piicrf.settings import Settings
 from piicrf.spans import Example
 from piicrf.synth import generate
 from piicrf.synth.library import FIGURES
+from piicrf.synth.renaming import Renamer
 from piicrf.synth.scene import CODED_SLOTS
 from piicrf.tags import DEFAULT_TYPES
 from piicrf.text.tokens import Vocabulary
 from piicrf.training.batches import Batches, plan_batches
-from piicrf.training.labelling import TokenLabeller, TokenRow
+from piicrf.training.labelling import TokenLabeller
+from piicrf.training.quotas import Part, token_quotas
+from piicrf.training.rows import RowFile
 from piicrf.training.word_swaps import WordSwaps
 
-# Sources that give no weight share this one, by size. Beside the generator's 1, that is a third of the run.
-UNWEIGHTED_SHARE = 0.5
 HELD_OUT_SHARE = 0.1
 # A type that the model has never seen needs about this many spans in the run.
 FEWEST_SPANS = 100
 
+_CORPUS_HELD_OUT_SHARE = 0.03
 # A run of so many generated tokens has room for one more passage of sampled prose.
 _TOKENS_FOR_A_PASSAGE = 200
-_ROWS_IN_MEMORY = 2000
-_SCHEMA = pa.schema(
-    {
-        "input_ids": pa.list_(pa.int32()),
-        "labels": pa.list_(pa.int16()),
-        "choices": pa.list_(pa.list_(pa.int16())),
-        "choice_of_token": pa.list_(pa.int16()),
-        "coref_labels": pa.list_(pa.int16()),
-        "public_labels": pa.list_(pa.int16()),
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -57,34 +46,61 @@ class TrainingData:
     batches: Batches
     validation: Batches  # of one row each, so that the Trainer can count every row once across processes
     validation_file: Path
+    notes: dict[str, Any]  # for the checkpoint's record
 
 
-class _RowFile:
-    """Appends rows to an Arrow file, and remembers only their lengths."""
+@dataclass
+class _Written:
+    """One source's rows in the training file."""
 
-    def __init__(self, path: Path) -> None:
-        self._writer = pa.ipc.new_stream(str(path), _SCHEMA)
-        self._pending: list[TokenRow] = []
-        self.lengths = array("q")
+    name: str
+    rows: range = range(0)
+    tokens: int = 0
+    spans: Counter[str] = field(default_factory=Counter)  # by type
+    quota: int = 0
 
-    def add(self, rows: Iterable[TokenRow]) -> int:
-        """Returns the number of tokens added."""
-        first = len(self.lengths)
-        for row in rows:
-            self._pending.append(row)
-            self.lengths.append(len(row["input_ids"]))
-            if len(self._pending) == _ROWS_IN_MEMORY:
-                self._flush()
-        return sum(self.lengths[first:])
+    @property
+    def passes(self) -> float:
+        return self.quota / max(1, self.tokens)
 
-    def close(self) -> NDArray[np.int64]:
-        self._flush()
-        self._writer.close()
-        return np.array(self.lengths, np.int64)
 
-    def _flush(self) -> None:
-        self._writer.write_table(pa.Table.from_pylist(self._pending, _SCHEMA))
-        self._pending.clear()
+class _Writer:
+    """Labels examples, and writes each to the training file or the validation files."""
+
+    def __init__(self, folder: Path, validation_file: TextIO, labeller: TokenLabeller, settings: Settings) -> None:
+        self.training, self.validation = RowFile(folder / "train.arrow"), RowFile(folder / "validation.arrow")
+        self.validation_texts = 0
+        self._validation_file, self._labeller, self._settings = validation_file, labeller, settings
+        self._renamer = Renamer(settings.seed)
+
+    def validate_on(self, examples: Iterable[Example]) -> None:
+        for example in examples:
+            self.validation.add(self._labeller.rows(example))
+            self._validation_file.write(json.dumps(example.to_json()) + "\n")
+            self.validation_texts += 1
+
+    def labelled(self, name: str, examples: Iterable[Example], held_out: float, language: str = "") -> _Written:
+        written, first = _Written(name), len(self.training.lengths)
+        for example in examples:
+            # By the text's hash, so that its duplicates fall on the same side.
+            if zlib.crc32(example.text.encode(errors="replace")) < held_out * 2**32:
+                self.validate_on([example])
+                continue
+            copies = (self._renamer.renamed(example, language) for _ in range(self._settings.renamed_copies))
+            for version in filter(None, (example, *copies)):
+                written.tokens += self.training.add(self._labeller.rows(version))
+                written.spans.update(_required_types(version))
+        written.rows = range(first, len(self.training.lengths))
+        return written
+
+    def generated(self, examples: Iterator[Example], tokens: int, swaps: WordSwaps) -> _Written:
+        written, first = _Written("generator"), len(self.training.lengths)
+        while written.tokens < tokens:
+            example = next(examples)
+            written.tokens += self.training.add(map(swaps.swapped, self._labeller.rows(example)))
+            written.spans.update(_required_types(example))
+        written.rows, written.quota = range(first, len(self.training.lengths)), written.tokens
+        return written
 
 
 def prepare_data(
@@ -102,78 +118,88 @@ def prepare_data(
     if not sources and not settings.generator_weight:
         raise PiicrfError("there is nothing to train on; give --data, or a generator weight above 0")
     report = check(sources, validation_sources, skip_bad=settings.skip_bad) if sources or validation_sources else None
+    corpora = _corpora(settings)
     generated_types = DEFAULT_TYPES if settings.generator_weight else ()
     types = [*known_types, *generated_types, *(report.types if report else ())]
     labeller = TokenLabeller(vocabulary, types, settings.row_tokens)
 
     with replacing_folder(folder, "types.json") as draft:
-        training, validation = _RowFile(draft / "train.arrow"), _RowFile(draft / "validation.arrow")
+        draft.chmod(0o700)  # all of it is the user's text
+        (draft / "validation.jsonl").touch(0o600)
         with (draft / "validation.jsonl").open("w", encoding="utf-8") as validation_file:
-
-            def validate_on(example: Example) -> None:
-                validation.add(labeller.rows(example))
-                validation_file.write(json.dumps(example.to_json()) + "\n")
-
+            writer = _Writer(draft, validation_file, labeller, settings)
             for source in validation_sources:
-                for example in read_examples(source, skip_bad=settings.skip_bad):
-                    validate_on(example)
-            bounds = [0]
-            spans: list[Counter[str]] = []  # by type, in each source and then in the generated text
+                writer.validate_on(read_examples(source, skip_bad=settings.skip_bad))
+            own, public = [], []
             for source, count in zip(sources, report.rows if report else (), strict=False):
                 share = 0 if validation_sources else min(HELD_OUT_SHARE, settings.validation_texts / max(1, count))
-                spans.append(Counter())
-                for example in read_examples(source, skip_bad=settings.skip_bad):
-                    # By the text's hash, so that its duplicates fall on the same side.
-                    if zlib.crc32(example.text.encode(errors="replace")) < share * 2**32:
-                        validate_on(example)
-                    else:
-                        training.add(labeller.rows(example))
-                        spans[-1].update(_required_types(example))
-                bounds.append(len(training.lengths))
+                own.append(writer.labelled(source.path, read_examples(source, skip_bad=settings.skip_bad), share))
+            for corpus in corpora:
+                share = 0 if validation_sources else _CORPUS_HELD_OUT_SHARE
+                examples = corpus.examples(Path(settings.corpora))
+                public.append(writer.labelled(f"corpus {corpus.name}", examples, share, corpus.language))
+            notes = {"corpora": [corpus.name for corpus in corpora], "real_validation_texts": writer.validation_texts}
             if settings.generator_weight and not validation_sources:
-                for example in islice(_generated(settings, "validation"), settings.validation_texts):
-                    validate_on(example)
+                writer.validate_on(islice(_generated(settings, "validation"), settings.validation_texts))
 
-        sizes = [sum(training.lengths[first:stop]) for first, stop in zip(bounds, bounds[1:], strict=False)]
-        *quotas, wanted = token_quotas([source.weight for source in sources], sizes, settings)
-        generated = 0
-        has_english = not settings.languages or "en" in settings.languages
-        count = min(settings.sampled_prose, wanted // _TOKENS_FOR_A_PASSAGE) * has_english
+        quotas = token_quotas(
+            [Part(source.weight, written.tokens) for source, written in zip(sources, own, strict=True)],
+            [Part(corpus.weight, written.tokens) for corpus, written in zip(corpora, public, strict=True)],
+            settings,
+        )
+        for written, quota in zip(own + public, quotas.sources + quotas.corpora, strict=True):
+            written.quota = quota
+        # Sampled prose stands in for real English.
+        needs_english = "en" in (settings.languages or ["en"]) and all(corpus.language != "en" for corpus in corpora)
+        count = min(settings.sampled_prose, quotas.generated // _TOKENS_FOR_A_PASSAGE) * needs_english
         examples = _generated(settings, "train", passages(count) if count else ())
         swaps = WordSwaps(vocabulary, settings.swapped_words, settings.seed)
-        spans.append(Counter())
-        while generated < wanted:
-            generated += training.add(map(swaps.swapped, labeller.rows(example := next(examples))))
-            spans[-1].update(_required_types(example))
-
-        lengths, validation_lengths = training.close(), validation.close()
-        if not labeller.types:
-            raise PiicrfError("the data has no spans, so there is nothing to learn; check its labels and label map")
-        if not generated + sum(quotas):
-            raise PiicrfError("no text is left to train on; give more data, or a weight above 0")
-        if not len(validation_lengths):
-            raise PiicrfError("the data is too small to hold out texts for validation; give --validation FILE")
-        random = np.random.default_rng(settings.seed)
-        drawn = [_draw(lengths, bounds[at], bounds[at + 1], quota, random) for at, quota in enumerate(quotas)]
-        mixed = random.permutation(np.concatenate([*drawn, np.arange(bounds[-1], len(lengths))]))
-        rows, batch_bounds = plan_batches(lengths, mixed, settings.batch_tokens)
-        np.savez(draft / "plan.npz", rows=rows, bounds=batch_bounds, validation=validation_lengths.argsort(stable=True))
+        parts = [*own, *public, writer.generated(examples, quotas.generated, swaps)]
+        np.savez(draft / "plan.npz", notes=json.dumps(notes), **_plan(writer, parts, labeller.types, settings))
         (draft / "types.json").write_text(json.dumps(labeller.types))
 
     lines = [report.summary()] if report else []
-    for source, quota, size in zip(sources, quotas, sizes, strict=True):
-        advice = "; raise --tokens to use all of it" if quota < size else ""
-        lines.append(f"{source.path}: {quota:,} tokens, {quota / max(1, size):.2f} passes{advice}")
-    lines += [f"generator: {generated:,} tokens"] if generated else []
-    lines.append(f"{len(labeller.types)} types, {len(validation_lengths):,} validation sequences")
-    passes = [*(quota / max(1, size) for quota, size in zip(quotas, sizes, strict=True)), 1.0]
-    for name in sorted({*labeller.types, *_listed_types(settings)} - {*known_types, *DEFAULT_TYPES}):
-        if (seen := round(sum(own[name] * times for own, times in zip(spans, passes, strict=True)))) < FEWEST_SPANS:
-            lines.append(
+    for written in own + public:
+        advice = "; leave out --tokens to use all of it" if written in own and written.passes < 1 else ""
+        lines.append(f"{written.name}: {written.quota:,} tokens, {written.passes:.2f} passes{advice}")
+    if settings.corpora and settings.generator_weight and not corpora:
+        lines.append(f"no public corpora from {settings.corpora}; `make corpora` fetches them, for a better model")
+    lines += [f"generator: {parts[-1].tokens:,} tokens"] if parts[-1].tokens else []
+    lines.append(f"{len(labeller.types)} types, {len(writer.validation.lengths):,} validation sequences")
+    new_types = {*labeller.types, *_listed_types(settings)} - {*known_types, *DEFAULT_TYPES}
+    return "\n".join([*lines, *_rare_type_warnings(new_types, parts)])
+
+
+def _corpora(settings: Settings) -> list[Corpus]:
+    """Those that are there, in the languages of the generated text, which they complement."""
+    if not settings.corpora or not settings.generator_weight:
+        return []
+    languages = settings.languages or ([] if settings.multilingual else ["en"])
+    return [corpus for corpus in fetched(Path(settings.corpora)) if not languages or corpus.language in languages]
+
+
+def _plan(writer: _Writer, parts: list[_Written], types: list[str], settings: Settings) -> dict[str, Any]:
+    """The order of the rows, and where each batch ends."""
+    lengths, validation_lengths = writer.training.close(), writer.validation.close()
+    if not types:
+        raise PiicrfError("the data has no spans, so there is nothing to learn; check its labels and label map")
+    if not sum(part.quota for part in parts):
+        raise PiicrfError("no text is left to train on; give more data, or a weight above 0")
+    if not len(validation_lengths):
+        raise PiicrfError("the data is too small to hold out texts for validation; give --validation FILE")
+    random = np.random.default_rng(settings.seed)
+    mixed = random.permutation(np.concatenate([writer.training.draw(part.rows, part.quota, random) for part in parts]))
+    rows, bounds = plan_batches(lengths, mixed, settings.batch_tokens)
+    return {"rows": rows, "bounds": bounds, "validation": validation_lengths.argsort(stable=True)}
+
+
+def _rare_type_warnings(new_types: set[str], parts: list[_Written]) -> Iterator[str]:
+    for name in sorted(new_types):
+        if (seen := round(sum(part.spans[name] * part.passes for part in parts))) < FEWEST_SPANS:
+            yield (
                 f"warning: the new type {name} occurs {seen} times in this run, and needs about {FEWEST_SPANS} to be "
                 "learned; add examples or patterns that have it, or raise --tokens"
             )
-    return "\n".join(lines)
 
 
 def _required_types(example: Example) -> Iterator[str]:
@@ -196,33 +222,8 @@ def load_data(folder: Path) -> TrainingData:
             Batches(table("train.arrow"), plan["rows"], plan["bounds"]),
             Batches(table("validation.arrow"), plan["validation"], np.arange(len(plan["validation"]) + 1)),
             folder / "validation.jsonl",
+            json.loads(str(plan.get("notes", "{}"))),
         )
-
-
-def token_quotas(weights: Sequence[float | None], sizes: Sequence[int], settings: Settings) -> list[int]:
-    """The tokens to draw from each source, and last from the generator, which makes up for sources that run out."""
-    unweighted = sum(size for weight, size in zip(weights, sizes, strict=True) if weight is None)
-    shares = [
-        UNWEIGHTED_SHARE * size / max(1, unweighted) if weight is None else weight
-        for weight, size in zip(weights, sizes, strict=True)
-    ]
-    total = sum(shares) + settings.generator_weight or 1.0
-    quotas = [
-        round(min(settings.tokens * share / total, settings.epochs * size))
-        for share, size in zip(shares, sizes, strict=True)
-    ]
-    return [*quotas, max(0, settings.tokens - sum(quotas)) if settings.generator_weight else 0]
-
-
-def _draw(
-    lengths: NDArray[np.int64], first: int, stop: int, tokens: int, random: np.random.Generator
-) -> NDArray[np.int64]:
-    """Rows of [first, stop) that hold `tokens` tokens, in whole shuffled passes and then part of one."""
-    if not tokens:
-        return np.zeros(0, np.int64)
-    passes = -(-tokens // int(lengths[first:stop].sum()))
-    rows = np.concatenate([first + random.permutation(stop - first) for _ in range(passes)])
-    return rows[: np.searchsorted(np.cumsum(lengths[rows]), tokens) + 1]
 
 
 def _sources(entries: Sequence[Any]) -> list[Source]:

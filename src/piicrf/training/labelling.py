@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import TypedDict
 
-from piicrf.model import IGNORED
 from piicrf.spans import ANY_LABEL, Example, Span
 from piicrf.text.tokens import Tokens, Vocabulary, Windowing, tokenize
 
@@ -17,7 +16,6 @@ class TokenRow(TypedDict):
     choices: list[Choice]  # the row's distinct choices; empty if its labels are exact
     choice_of_token: list[int]  # indexes into `choices`
     coref_labels: list[int]  # 0, or the cluster's number by first mention; empty without clusters
-    public_labels: list[int]  # 1 in a public mention, 0 in a private one, or IGNORED
 
 
 class TokenLabeller:
@@ -38,19 +36,16 @@ class TokenLabeller:
         tokens = tokenize(self._vocabulary.tokenizer, example.text)
         labels, choices = self._tags(example, tokens)
         clusters = _cluster_numbers(example, tokens)
-        publicity = _public_labels(example, tokens)
         special = self._vocabulary.special_tokens
         for index, window in enumerate(self._windowing.windows(len(tokens.ids))):
             part = slice(window.start, window.end)
             ids, path, options, coref = tokens.ids[part], labels[part], choices[part], clusters[part]
-            public = publicity[part]
             # A window may open inside a span, which then begins anew.
             path[0], options[0] = _opening(path[0]), tuple(sorted(set(map(_opening, options[0]))))
             # Kiji gives the later windows of a long text no special tokens, and our detectors do: learn both.
             if index % self._bare_every != self._bare_every // 2:
                 ids, path = [special.cls, *ids, special.sep], [0, *path, 0]
                 options, coref = [(0,), *options, (0,)], [0, *coref, 0]
-                public = [IGNORED, *public, IGNORED]
             exact = all(len(option) == 1 for option in options)
             distinct = {} if exact else {option: number for number, option in enumerate(dict.fromkeys(options))}
             yield TokenRow(
@@ -59,7 +54,6 @@ class TokenLabeller:
                 choices=list(distinct),
                 choice_of_token=[] if exact else [distinct[option] for option in options],
                 coref_labels=coref if example.clusters else [],
-                public_labels=public,
             )
 
     def _tags(self, example: Example, tokens: Tokens) -> tuple[list[int], list[Choice]]:
@@ -108,12 +102,3 @@ def _cluster_numbers(example: Example, tokens: Tokens) -> list[int]:
             for position in _tokens_touching(tokens, start, end):
                 numbers[position] = number
     return numbers
-
-
-def _public_labels(example: Example, tokens: Tokens) -> list[int]:
-    labels = [IGNORED] * len(tokens.ids)
-    for label, mentions in enumerate((example.private, example.public)):
-        for start, end in mentions:
-            for position in _tokens_touching(tokens, start, end):
-                labels[position] = label
-    return labels

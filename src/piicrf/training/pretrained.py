@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification,
 
 from piicrf.errors import PiicrfError
 from piicrf.model import PiiCrfConfig, PiiCrfModel, max_length
-from piicrf.settings import Settings
+from piicrf.settings import Settings, hub_options
 from piicrf.spans import OUTSIDE
 from piicrf.text.tokens import SpecialTokens, Vocabulary
 from piicrf.training import checkpoint
@@ -26,6 +26,8 @@ _NER_CLASSES = {
     **dict.fromkeys(("STREET", "CITY", "STATE", "COUNTRY"), "LOC"),
     "COMPANYNAME": "ORG",
 }
+# After these layers, a window with nothing in it may leave the encoder.
+_EXIT_LAYERS = (1, 2)
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,14 @@ def load_starting_point(settings: Settings) -> StartingPoint:
 
 
 def _load_encoder(name: str) -> StartingPoint:
+    options = hub_options(name)
     try:
         is_ner = {OUTSIDE, *_NER_CLASSES.values()} <= set(
-            map(_ner_class, AutoConfig.from_pretrained(name).id2label.values())
+            map(_ner_class, AutoConfig.from_pretrained(name, **options).id2label.values())
         )
         loader = AutoModelForTokenClassification if is_ner else AutoModel
-        loaded, loading = loader.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
-        tokenizer = AutoTokenizer.from_pretrained(name)
+        loaded, loading = loader.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
+        tokenizer = AutoTokenizer.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
         raise PiicrfError(
             f"cannot load the encoder {name!r} ({str(error).splitlines()[0]}); "
@@ -100,7 +103,9 @@ def build_model(start: StartingPoint, types: Sequence[str], settings: Settings) 
     """`types` begin with the starting point's own."""
     encoder_config = _encoder_config(start, settings)
     weights_of_losses = {name: value for name, value in vars(settings).items() if name.endswith("_loss_weight")}
-    model = PiiCrfModel(PiiCrfConfig(encoder_config, types, settings.crf, **weights_of_losses))
+    depth = AutoConfig.for_model(**encoder_config).num_hidden_layers
+    exits = [layer for layer in _EXIT_LAYERS if layer < depth and settings.exit_loss_weight]
+    model = PiiCrfModel(PiiCrfConfig(encoder_config, types, settings.crf, exit_layers=exits, **weights_of_losses))
     weights = start.encoder.state_dict(keep_vars=True)
     if start.forms:
         table = start.encoder.get_input_embeddings().weight
@@ -148,6 +153,8 @@ def _copy_heads(trained: PiiCrfModel, model: PiiCrfModel) -> None:
     for part in ("pii_head", "coref_head", *(["crf"] if model.config.use_crf else [])):
         for old, new in zip(getattr(trained, part).parameters(), getattr(model, part).parameters(), strict=True):
             new[tuple(slice(size) for size in old.shape)] = old
+    if trained.config.exit_layers == model.config.exit_layers:
+        model.exit_heads.load_state_dict(trained.exit_heads.state_dict())
 
 
 def _freeze(encoder: PreTrainedModel, layer_count: int) -> None:

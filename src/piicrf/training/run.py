@@ -10,7 +10,7 @@ from typing import Any
 from piicrf.corpora import Source
 from piicrf.errors import PiicrfError
 from piicrf.files import remove_event_logs, remove_folder, replacing_file, require_apart, run_folder
-from piicrf.settings import Settings, read_settings_file
+from piicrf.settings import Settings, read_settings_file, saved_settings
 
 # Every release has saved these, and another program's settings.toml will not have them all.
 _SETTINGS_KEYS = {"encoder", "generator_weight", "batch_tokens", "crf_learning_rate"}
@@ -66,7 +66,7 @@ class Run:
     def settings(self) -> Settings:
         if not self._is_ours():
             raise PiicrfError(f"{self.folder} holds no unfinished run; check --out, or train without --resume")
-        return Settings().updated(read_settings_file(self._settings))
+        return saved_settings(read_settings_file(self._settings))
 
     def last_checkpoint(self) -> str | None:
         """The newest whole checkpoint. The Trainer writes its state last, so a kill while saving leaves none."""

@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import unicodedata
 from functools import cache
 
 from faker.decode import unidecode
@@ -18,7 +19,14 @@ LATIN_LOCALES = (
 )  # fmt: skip
 _OTHER_SCRIPTS = ("ru_RU", "el_GR", "ar_AA", "zh_CN", "ja_JP", "ko_KR")
 _ROMANISED = ("ru_RU", "ru_RU", "uk_UA", "bg_BG", "el_GR", "zh_CN", "ko_KR")
-_PARTICLES = ("van ", "van der ", "van den ", "de ", "De ", "de la ", "von ", "O'", "Mc", "Mac", "Al-", "El ", "Di ")
+_PARTICLES = (
+    "van ", "van der ", "van den ", "van de ", "ter ", "ten ", "te ", "de ", "De ", "de la ", "del ", "della ", "da ",
+    "dos ", "du ", "le ", "Le ", "d'", "von ", "von der ", "zu ", "af ", "O'", "Mc", "Mac", "Al-", "al-", "El ", "bin ",
+    "ben ", "Abu ", "Di ", "St. ",
+)  # fmt: skip
+# How often a name is made of two, so that no list can be learned by heart.
+_INVENTED_SHARE = 0.16
+_SYLLABLE_END = re.compile("(?<=[aeiouyаеиоуыяा-ौ])(?=[^\\W\\daeiouyаеиоуыя].)")
 # How often a home's people have two surnames, and what stands between them.
 _SECOND_SURNAMES = {
     "es": (0.5, (" ", " ", " ", " ", " ", " ", " ", "-", " de ", " de la ")),
@@ -40,6 +48,32 @@ def _common(attribute: str) -> tuple[str, ...]:
 
 
 def _name(persona: Persona, row: str, attribute: str, foreign_share: float) -> str:
+    name = _listed_name(persona, row, attribute, foreign_share)
+    if persona.dice.chance(_INVENTED_SHARE):
+        return spliced(persona.dice, name, _listed_name(persona, row, attribute, foreign_share))
+    return name
+
+
+def spliced(dice: Dice, first: str, second: str) -> str:
+    """The start of one name and the end of another in the same script, parted between syllables where they show."""
+
+    def cut(name: str) -> int:
+        return dice.pick([end.start() for end in _SYLLABLE_END.finditer(name)] or [(len(name) + 1) // 2])
+
+    scripts = {unicodedata.name(name[0], "").partition(" ")[0] for name in (first, second)}
+    if len(scripts) > 1 or min(len(first), len(second)) < 2 or re.search("[ .'-]", first + second):
+        return first
+    return first[: cut(first)] + second[cut(second) :].lower()
+
+
+def _nickname(dice: Dice, name: str) -> str:
+    stem = re.match("[A-Z][^aeiou]*[aeiouy]+[^aeiouy]", name)
+    if not stem or not name.isalpha():
+        return name
+    return stem[0] + dice.one_of("", "", "y", "ie", "s", "o", "z", f"{stem[0][-1]}y", f"{stem[0][-1]}ie")
+
+
+def _listed_name(persona: Persona, row: str, attribute: str, foreign_share: float) -> str:
     dice = persona.dice
     if persona.own_script:
         return persona.local(row)
@@ -79,7 +113,7 @@ def first_name(persona: Persona) -> str:
             case "known":
                 return dice.word("known_first_names")
             case "nickname":
-                return dice.word("nicknames")
+                return dice.word("nicknames") if dice.chance(0.6) else _nickname(dice, given_name(persona))
             case "word":
                 return dice.word("word_first_names")
             case "romanised":
@@ -97,7 +131,7 @@ def surname(persona: Persona) -> str:
     share, links = _SECOND_SURNAMES.get(persona.home[:2], (0, ()))
     if dice.chance(share):
         return name + dice.pick(links) + _name(persona, row, "last_names", 0)
-    match dice.weighted({"usual": 79, "known": 7, "double": 3, "particle": 3, "word": 3, "romanised": 5}):
+    match dice.weighted({"usual": 76, "known": 7, "double": 3, "particle": 6, "word": 3, "romanised": 5}):
         case "known":
             return dice.word("known_surnames")
         case "double":
