@@ -7,7 +7,6 @@ import sys
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 
@@ -44,28 +43,18 @@ def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_fold
     # A new process would spend ten seconds on importing transformers. The next test runs the real pipeline.
     monkeypatch.setattr(baselines, "pipeline", baselines.padded)
     (file := tmp_path / "prompts.txt").write_text(f"{SECRET}\n\n{'A long line. ' * 200}\n")
-    sections = "latency,long,overhead,operators,throughput,start,training"  # Go's own tests cover BenchmarkViterbi
-    results = bench("--texts", file, "--checkpoint", checkpoint_folder, "--only", sections)
+    results = bench("--texts", file, "--checkpoint", checkpoint_folder)
 
     *measured, presidio, privacy_filter = results["latency"]["rows"]
-    assert [row["Contestant"].split()[0] for row in measured] == ["sidecar,", "model", "Kiji's", "transformers"]
-    assert all(0 < row["p50 ms"] <= row["p99 ms"] for row in measured)
-    assert presidio["Note"].startswith("skipped: run ")
-    assert "--privacy-filter" in privacy_filter["Note"]
-    assert {row["Tokens"] for row in results["overhead"]["rows"]} == {30, 500}
-    (ours, alone, *_), (_, overhead) = results["long"]["rows"], results["long"]["targets"]
-    assert ours["Tokens"] == 2000 and overhead["Measured"] == pytest.approx(
-        100 * ours["Mean s"] / alone["Mean s"] - 100
-    )
-    assert all(
-        0 < row["INT8 products %"] < 100 and row["Products' GMAC a second"] for row in results["operators"]["rows"]
-    )
-    (step,), (goal,) = results["training"]["rows"], results["training"]["targets"]
-    assert goal["Measured"] == pytest.approx(100 * step["CRF ms"] / step["Step ms"]) and step["CRF ms"] > 0
-    plot, printed = (tmp_path / "out/latency.svg").read_text(), capfd.readouterr()
-    assert {row["Contestant"] for row in measured} <= set(ElementTree.fromstring(plot).itertext())
+    assert [row["Program"].split()[0] for row in measured] == ["sidecar,", "Kiji's", "transformers"]
+    assert all(0 < row["p50 ms, given texts"] <= row["p99 ms"] for row in measured)
+    assert presidio["Skipped"].startswith("run ") and "--privacy-filter" in privacy_filter["Skipped"]
+    assert results["long"]["rows"][0]["Seconds, given texts"] > 0
+    (first, changed, _), (goal,) = results["again"]["rows"], results["again"]["targets"]
+    assert goal["Measured"] == pytest.approx(first["ms"] / changed["ms"])
+    printed = capfd.readouterr()
     assert "### Targets" in printed.out
-    assert "Quixby" not in json.dumps(results) + plot + printed.out + printed.err
+    assert "Quixby" not in json.dumps(results) + printed.out + printed.err
 
 
 def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint_folder, tmp_path):
@@ -86,19 +75,17 @@ def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint
 
 
 def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
-    results = bench("--only", "latency,training", "--small", bundle, "--samples", 12)
-    assert results["latency"]["rows"][0]["Texts"] == 12
-    notes = {row["Contestant"]: row["Note"] for row in results["latency"]["rows"]}
-    assert "make train" in notes[latency.PADDED] and "make train" in results["training"]["note"]
-    assert "sidecar, small bundle" in notes
-    assert [row["Result"] for row in results["latency"]["targets"]] == [*["skipped"] * 4, "met"]
+    results = bench("--only", "latency", "--small", bundle, "--samples", 12)
+    rows = {row["Program"]: row for row in results["latency"]["rows"]}
+    assert rows["sidecar, small"]["Texts"] == 12 and "make train" in rows[latency.PADDED]["Skipped"]
+    assert [row["Result"] for row in results["latency"]["targets"]] == ["skipped"] * 2
 
 
 def test_agent_sessions_differ_and_have_the_length_asked_for(bundle):
     ruler = texts.Ruler(bundle)
     first, second = session.sessions(ruler, 4000, 2)
     assert first != second and ruler.count(first) == ruler.count(second) == 4000
-    assert all(kind in first for kind in ("user: ", '"read_file"', " status=", '"rows": ['))
+    assert all(kind in first for kind in ("user: ", '"read_file"', "\npackage ", " status=", '"rows": ['))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +121,7 @@ def test_a_refused_request_ends_the_run(bench, bundle):
 )
 def test_texts_come_from_any_format_and_repeat(content, bundle, tmp_path):
     (file := tmp_path / "texts").write_bytes(content)
-    assert texts.choose(str(file), texts.Ruler(bundle), 3) == ["Ann Lee", "Bo", "Ann Lee"]
+    assert texts.choose(str(file), texts.Ruler(bundle), 3) == {texts.GIVEN: ["Ann Lee", "Bo", "Ann Lee"]}
 
 
 @pytest.mark.parametrize(

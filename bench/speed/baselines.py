@@ -7,7 +7,6 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -107,29 +106,6 @@ def presidio(spacy_model: str) -> Baseline:
     provider.nlp_configuration["models"] = [{"lang_code": "en", "model_name": spacy_model}]
     analyzer = AnalyzerEngine(nlp_engine=provider.create_engine())
     return lambda text: partial(analyzer.analyze, text, "en")
-
-
-def bare(bundle: Path, threads: int, workers: int) -> Baseline:
-    """The model's calls alone: `workers` windows at once, each shared by `threads`."""
-    from piicrf.bundle.folder import read_windowing
-    from piicrf.bundle.runtime import inputs_of
-    from piicrf.text.tokens import load_tokenizer, tokenize
-
-    run, pool = _onnx(bundle / "model.onnx", threads), ThreadPoolExecutor(workers)
-    tokenizer = load_tokenizer((bundle / "tokenizer.json").read_text(encoding="utf-8"))
-    manifest = json.loads(
-        (bundle / "manifest.json").read_bytes()
-    )  # read_bundle would add the model's bytes to the peak
-    windowing, special = read_windowing(manifest["window"]), manifest["special_tokens"]
-
-    def prepare(text: str) -> Callable[[], object]:
-        ids = tokenize(tokenizer, text).ids
-        windows = windowing.over(ids)
-        inputs = [inputs_of([special["cls"], *ids[window.start : window.end], special["sep"]]) for window in windows]
-        each = pool.map if workers > 1 and len(inputs) > 1 else map
-        return lambda: list(each(run, inputs))
-
-    return prepare
 
 
 def _serve(parent: Connection) -> None:

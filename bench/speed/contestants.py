@@ -87,9 +87,9 @@ Contestant = Worker | Served
 
 
 @contextmanager
-def worker(baseline: Callable[..., baselines.Baseline], *arguments: object) -> Iterator[Worker]:
+def worker(baseline: Callable[..., baselines.Baseline], *arguments: object, python: str = "") -> Iterator[Worker]:
     ours, theirs = Pipe()
-    command = [sys.executable, baselines.__file__, str(theirs.fileno())]
+    command = [python or sys.executable, baselines.__file__, str(theirs.fileno())]
     silent = subprocess.DEVNULL  # a library's warning may quote the text
     with ours, subprocess.Popen(command, pass_fds=[theirs.fileno()], stdout=silent, stderr=silent) as process:
         try:
@@ -113,8 +113,8 @@ class Roster(ExitStack):
         super().__init__()
         self._started: dict[tuple[object, ...], Contestant] = {}
 
-    def worker(self, baseline: Callable[..., baselines.Baseline], *arguments: object) -> Contestant:
-        return self._once(worker, baseline, *arguments)
+    def worker(self, baseline: Callable[..., baselines.Baseline], *arguments: object, python: str = "") -> Contestant:
+        return self._once(partial(worker, python=python), baseline, *arguments)
 
     def served(self, program: Path, bundle: Path) -> Contestant:
         return self._once(served, program, bundle)
@@ -123,13 +123,6 @@ class Roster(ExitStack):
         if arguments not in self._started:
             self._started[arguments] = self.enter_context(start(*arguments))
         return self._started[arguments]
-
-
-def floor_settings(cores: int) -> dict[str, tuple[int, int]]:
-    """The (threads, workers) to try for bare calls. Which is best depends on the model and the length."""
-    return {
-        f"{threads} × {cores // threads}": (threads, cores // threads) for threads in sorted({1, min(4, cores), cores})
-    }
 
 
 def warm_up(contestants: Mapping[str, Contestant], texts: Sequence[str], seconds: float) -> None:

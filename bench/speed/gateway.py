@@ -140,7 +140,7 @@ def wave(gateway: Sidecar, provider: socket.socket, first: int, reload: bool) ->
 def measure(program: Path, bundle: Path, quick: bool) -> list[Row]:
     tokens, events, waves = (1000, 50, 2) if quick else (20_000, 5000, 40)
     ruler = Ruler(bundle)
-    texts = choose(None, ruler, tokens // 15)
+    texts = [text for pair in zip(*choose(None, ruler, tokens // 15).values(), strict=True) for text in pair]
     history, prompts = ruler.pieces(texts[10:], 500, tokens // 500), texts[:10]
     with closing(socket.create_server(("127.0.0.1", 0))) as provider:
         direct = f"127.0.0.1:{provider.getsockname()[1]}"

@@ -1,4 +1,4 @@
-"""One text at a time: the sidecar against the baselines."""
+"""One short text at a time: the sidecar against the baselines."""
 
 import random
 from contextlib import ExitStack
@@ -8,79 +8,64 @@ from tempfile import TemporaryDirectory
 
 import baselines
 import numpy as np
-from contestants import floor_settings, in_rounds, warm_up, worker
-from long_texts import TIMES_PRESIDIO
+from contestants import in_rounds, warm_up, worker
 from machine import LINUX, cores, megabytes
 from plan import Plan
 from rivals import PRESIDIO, PRIVACY_FILTER, rivals
 from tables import Row, Section, target
+from texts import HARMLESS, PERSONAL
 
 PADDED, PIPELINE = "Kiji's way (FP32, padded to 512)", "transformers pipeline"
-_EVERY = {PADDED: 5, PIPELINE: 2, PRIVACY_FILTER: 20}  # the slow ones take only every nth text
+_EVERY = {PADDED: 10, PIPELINE: 3, PRIVACY_FILTER: 20}  # the slow ones take only every nth text
+_TIMES_PRESIDIO = {HARMLESS: 6, PERSONAL: 3}
 
 
 def measure(plan: Plan) -> Section:
-    contestants, skipped = rivals(plan)
-    skipped = {PADDED: plan.without_checkpoint, PIPELINE: plan.without_checkpoint, **skipped}
-    tokens = {text: plan.ruler.count(text) for text in plan.texts}
-    floors = floor_settings(len(cores()))
+    contestants = {f"sidecar, {name}": plan.roster.served(plan.sidecar, path) for name, path in plan.bundles.items()}
+    others, skipped = rivals(plan)
+    contestants |= others
     with ExitStack() as stack:
-        start = stack.enter_context
-        if not plan.without_checkpoint:
-            scratch = Path(start(TemporaryDirectory()))
+        if plan.checkpoint.is_dir():
+            scratch = Path(stack.enter_context(TemporaryDirectory()))
             baselines.export(plan.checkpoint, scratch)
-            contestants[PADDED] = start(worker(baselines.padded, scratch, len(cores())))
-            contestants[PIPELINE] = start(worker(baselines.pipeline, scratch, len(cores())))
-        for name, bundle in plan.bundles.items():
-            for setting, threading in floors.items():
-                contestants[f"{name} {setting}"] = plan.roster.worker(baselines.bare, bundle, *threading)
-            contestants[name] = plan.roster.served(plan.sidecar, bundle)
-        texts = {name: _sample(plan.texts, tokens, _EVERY.get(name, 1)) for name in contestants}
+            for name, baseline in ((PADDED, baselines.padded), (PIPELINE, baselines.pipeline)):
+                contestants[name] = stack.enter_context(worker(baseline, scratch, len(cores())))
+        else:
+            skipped |= dict.fromkeys((PADDED, PIPELINE), "no checkpoint; run `make train`, or give `--checkpoint DIR`")
         warm_up(contestants, plan.ruler.pieces(plan.texts, 30, 300), plan.effort.warm_up_seconds)
-        seconds = in_rounds(contestants, texts, plan.effort.rounds)
+        seconds = {}
+        for kind, texts in plan.prompts.items():
+            samples = {name: _sample(plan, texts, _EVERY.get(name, 1)) for name in contestants}
+            seconds[kind] = in_rounds(contestants, samples, plan.effort.rounds)
         peaks = {name: megabytes(each.process, "VmHWM") for name, each in contestants.items() if LINUX}
 
-    def row(label: str, name: str, note: str = "") -> Row:
-        if name not in seconds:
-            return {"Contestant": label, "Note": f"skipped: {skipped[name]}"}
+    def row(name: str) -> Row:
+        every = [one for by_name in seconds.values() for one in by_name[name]]
         return {
-            "Contestant": label,
-            "Texts": len(seconds[name]),
-            "p50 ms": 1000 * median(seconds[name]),
-            "p99 ms": 1000 * float(np.percentile(seconds[name], 99, method="inverted_cdf")),
-            "Tokens a second": sum(map(tokens.__getitem__, texts[name])) / sum(seconds[name]),
+            "Program": name,
+            "Texts": len(every),
+            **{f"p50 ms, {kind}": 1000 * median(by_name[name]) for kind, by_name in seconds.items()},
+            "p99 ms": 1000 * float(np.percentile(every, 99, method="inverted_cdf")),
             "Peak MB": peaks.get(name),
-            "Note": note,
         }
 
-    def faster(name: str, baseline: str, goal: int) -> Row:
-        ratio = median(seconds[baseline]) / median(seconds[name]) if baseline in seconds else None
-        return target(f"{name} bundle: times faster than {baseline}", ratio, "at least", goal)
-
-    rows, sizes = [], {}
-    for name, bundle in plan.bundles.items():
-        sizes[name] = sum(file.stat().st_size for file in bundle.iterdir()) / 1e6
-        _, best = min((median(seconds[f"{name} {setting}"]), setting) for setting in floors)
-        rows.append(row(f"sidecar, {name} bundle", name, f"{sizes[name]:.1f} MB on disk"))
-        rows.append(row(f"model alone, {name} bundle", f"{name} {best}", f"threads × windows at once: {best}"))
-    rows += [row(name, name) for name in skipped]
-    targets = [faster("default", PADDED, 100), faster("default", PIPELINE, 4)]
-    targets += [faster(name, PRESIDIO, TIMES_PRESIDIO[name]) for name in plan.bundles]
-    if "small" in plan.bundles:
-        targets.append(target("small bundle: MB on disk", sizes["small"], "at most", 25))
-    lengths = [tokens[text] for text in plan.texts]
+    rows = [*map(row, contestants), *({"Program": name, "Skipped": why} for name, why in skipped.items() if why)]
+    targets = []
+    for kind, by_name in seconds.items():
+        ratio = median(by_name[PRESIDIO]) / median(by_name["sidecar, default"]) if PRESIDIO in by_name else None
+        what = f"short prompts, {kind}: times as fast as {PRESIDIO}"
+        targets.append(target(what, ratio, "at least", _TIMES_PRESIDIO.get(kind, 3)))
+    lengths = [plan.ruler.count(text) for text in plan.texts]
     note = (
         f"Texts of {min(lengths):,} to {max(lengths):,} tokens of the default bundle, {np.mean(lengths):,.1f} on "
-        f"average, one at a time in {plan.effort.rounds} interleaved rounds. Each contestant has its own process and "
-        "all cores. The sidecar has the `personal` policy and no cache, and is timed over HTTP. Kiji's way, the "
-        "privacy filter and the model alone are only the calls to their models."
+        f"average, one at a time in {plan.effort.rounds} interleaved rounds. Each program has its own process and "
+        "all cores. The sidecar has the `personal` policy and no cache, and is timed over HTTP. Kiji's way and the "
+        "privacy filter are only the calls to their models. With under 100 texts, p99 is only the slowest of them."
     )
-    if min(map(len, seconds.values())) < 100:
-        note += " With under 100 texts, p99 is only the slowest of them."
-    return Section("Latency", note + ("" if LINUX else " Peak memory is skipped: it needs Linux."), rows, targets)
+    return Section("Short prompts", note, rows, targets)
 
 
-def _sample(texts: list[str], tokens: dict[str, int], every: int) -> list[str]:
+def _sample(plan: Plan, texts: list[str], every: int) -> list[str]:
     """Every nth text by length, which keeps the spread of lengths, shuffled."""
-    sample = sorted(texts, key=tokens.__getitem__)[min(every, len(texts)) // 2 :: every]
+    sample = sorted(texts, key=plan.ruler.count)[min(every, len(texts)) // 2 :: every]
     return random.Random(0).sample(sample, len(sample))

@@ -1,63 +1,69 @@
-"""One long text at a time: the sidecar against the other detectors, and against bare calls of its model."""
+"""One long text at a time: the sidecar against Presidio, and against its own first reading of a file."""
 
-from statistics import mean
+from itertools import islice
+from statistics import mean, median
 
-import baselines
-from contestants import SLICE_SECONDS, in_slices, warm_up
-from machine import LINUX, cores, megabytes
+from contestants import SLICE_SECONDS, in_slices, served, warm_up
+from machine import LINUX, megabytes
 from plan import Plan
 from rivals import PRESIDIO, PRIVACY_FILTER, rivals
-from session import sessions
+from session import go_files, numbered, sessions
 from tables import Row, Section, target
 
-TIMES_PRESIDIO = {"default": 3, "small": 5}
-_SAMPLE_SHARE = 20  # the privacy filter reads only this fraction of the first text
+SESSION, SOURCE = "agent session", "Go source"
 
 
 def measure(plan: Plan) -> Section:
     (tokens, count), ruler = plan.effort.long_texts, plan.ruler
+    contestants = {f"sidecar, {name}": plan.roster.served(plan.sidecar, path) for name, path in plan.bundles.items()}
     others, skipped = rivals(plan)
-    texts = ruler.pieces(plan.texts, tokens, count) if plan.own_texts else sessions(ruler, tokens, count)
-    contestants = {}
-    for name, bundle in plan.bundles.items():
-        contestants[f"sidecar, {name} bundle"] = plan.roster.served(plan.sidecar, bundle)
-        contestants[f"model alone, {name} bundle"] = plan.roster.worker(baselines.bare, bundle, 1, len(cores()))
-    contestants |= others
+    contestants |= {name: other for name, other in others.items() if name != PRIVACY_FILTER}  # it takes minutes
     # Short texts also make the sidecar load its second copy of the model.
     warm_up(contestants, ruler.pieces(plan.texts, 30, 300), plan.effort.warm_up_seconds)
+    if plan.own_texts:
+        kinds = {"given texts": ruler.pieces(plan.texts, tokens, count)}
+    else:
+        files = go_files()
+        kinds = {SESSION: sessions(ruler, tokens, count), SOURCE: [ruler.filled(files, tokens) for _ in range(count)]}
+    rounds = {kind: [in_slices(contestants, text) for text in texts] for kind, texts in kinds.items()}
+    seconds = {kind: {name: mean(one[name] for one in rounds[kind]) for name in contestants} for kind in kinds}
 
-    lengths = dict.fromkeys(contestants, tokens)
-    whole = {name: contestant for name, contestant in contestants.items() if name != PRIVACY_FILTER}
-    rounds = [in_slices(whole, text) for text in texts]
-    seconds = {name: [each[name] for each in rounds] for name in whole}
-    if PRIVACY_FILTER in others:
-        lengths[PRIVACY_FILTER] //= _SAMPLE_SHARE
-        sample = ruler.cut(texts[0], lengths[PRIVACY_FILTER])
-        seconds[PRIVACY_FILTER] = [*in_slices({PRIVACY_FILTER: others[PRIVACY_FILTER]}, sample).values()]
-
+    peaks = {name: megabytes(each.process, "VmHWM") for name, each in contestants.items() if LINUX}
     rows: list[Row] = [
-        {
-            "Contestant": name,
-            "Texts": len(times),
-            "Tokens": lengths[name],
-            "Mean s": mean(times),
-            "Tokens a second": lengths[name] / mean(times),
-            "Peak MB": megabytes(contestants[name].process, "VmHWM") if LINUX else None,
-        }
-        for name, times in seconds.items()
+        {"Program": name, **{f"Seconds, {kind}": seconds[kind][name] for kind in kinds}, "Peak MB": peaks.get(name)}
+        for name in contestants
     ]
-    rows += [{"Contestant": name, "Note": f"skipped: {why}"} for name, why in skipped.items() if why]
+    rows += [{"Program": PRESIDIO, "Skipped": skipped[PRESIDIO]}] if skipped[PRESIDIO] else []
     targets = []
-    for name in plan.bundles:
-        ours, floor = (mean(seconds[f"{kind}, {name} bundle"]) for kind in ("sidecar", "model alone"))
-        ratio, what = mean(seconds[PRESIDIO]) / ours if PRESIDIO in seconds else None, f"at {tokens:,} tokens"
-        targets += [
-            target(f"{name} bundle: times faster than {PRESIDIO} {what}", ratio, "at least", TIMES_PRESIDIO[name]),
-            target(f"{name} bundle: % over the model alone {what}, all cores", 100 * (ours / floor - 1), "under", 10),
-        ]
-    origin = "the given texts, joined" if plan.own_texts else "generated agent sessions of prose, code, logs and JSON"
+    for kind, by_name in seconds.items():
+        ratio = by_name[PRESIDIO] / by_name["sidecar, default"] if PRESIDIO in by_name else None
+        targets.append(target(f"{tokens:,} tokens, {kind}: times as fast as {PRESIDIO}", ratio, "at least", 6))
+    targets.append(target("peak MB of the sidecar", peaks.get("sidecar, default"), "at most", 177))
     note = (
-        f"The texts are {origin}, of {mean(map(len, texts)):,.0f} characters. Tokens are the default bundle's. "
-        f"The contestants take turns every {SLICE_SECONDS} s. The model alone runs a window on each core."
+        f"Means of {count} texts of {tokens:,} tokens of the default bundle. A session is about half generated prose, "
+        f"logs and JSON, and half real source code. The programs take turns every {SLICE_SECONDS} s."
     )
     return Section("Long texts", note, rows, targets)
+
+
+def read_again(plan: Plan) -> Section:
+    tokens, count = plan.effort.files
+    long_enough = (file for file in go_files() if plan.ruler.count(file) >= tokens)
+    readings: dict[str, list[float]] = {}
+    with served(plan.sidecar, plan.bundles["default"], ["--cache-bytes", str(32 << 20)]) as sidecar:
+        sidecar.time(plan.ruler.pieces(plan.texts, 30, 100))
+        for file in islice(long_enough, count):
+            lines = plan.ruler.cut(file, tokens).splitlines()
+            middle, new_line = len(lines) // 2, "\tif err := ctx.Err(); err != nil { return err }"
+            changed = [*lines[:middle], new_line, *lines[middle + 1 :]]
+            versions = {"first": lines, "one line changed": changed, "one line added at the top": [new_line, *changed]}
+            for name, version in versions.items():
+                readings.setdefault(name, []).extend(sidecar.time([numbered(version)]))
+    gains = {name: median(map(float.__truediv__, readings["first"], times)) for name, times in readings.items()}
+    rows: list[Row] = [
+        {"Reading": name, "ms": 1000 * median(times), "Times as fast as the first": gains[name]}
+        for name, times in readings.items()
+    ]
+    note = f"Medians of {count} Go files, cut to {tokens:,} tokens and with line numbers. The cache is on."
+    goal = target("a file with one line changed: times as fast as at first", gains["one line changed"], "at least", 20)
+    return Section("A file that is read again", note, rows, [goal])

@@ -60,17 +60,6 @@ def cpu_seconds(process: Process) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def int8_peak() -> float | None:
-    """Billions of INT8 multiply-adds a second that one x86 core could do at its nominal clock."""
-    info = Path("/proc/cpuinfo").read_text() if LINUX else ""
-    # VNNI does a vector of bytes in one instruction, two a cycle. Without it that takes three (vpmaddubsw, vpmaddwd and
-    # vpaddd), of which a cycle has room for two with AVX-512 and three with AVX2.
-    rates = {"amx_int8": 1024, "avx512_vnni": 2 * 64, "avx_vnni": 2 * 32, "avx512bw": 2 * 64 / 3, "avx2": 32}
-    per_cycle = next((rate for flag, rate in rates.items() if f" {flag}" in info), None)
-    clock = re.search(r"cpu MHz\s*: ([\d.]+)", info)
-    return per_cycle * float(clock[1]) / 1000 if per_cycle and clock else None
-
-
 def hardware() -> str:
     info = Path("/proc/cpuinfo").read_text() if LINUX else ""
     name = next(iter(re.findall(r"model name\s*: (.+)", info)), platform.processor() or platform.machine())

@@ -1,6 +1,6 @@
 """The other detectors that both short and long texts are compared with. Each is optional."""
 
-from importlib.util import find_spec
+import subprocess
 from pathlib import Path
 
 import baselines
@@ -17,16 +17,20 @@ def rivals(plan: Plan) -> tuple[dict[str, Contestant], dict[str, str]]:
     skipped[PRIVACY_FILTER] = "" if plan.privacy_filter else "give `--privacy-filter`, which downloads 2.8 GB"
     started: dict[str, Contestant] = {}
     if not skipped[PRESIDIO]:
-        started[PRESIDIO] = plan.roster.worker(baselines.presidio, plan.spacy_model)
+        started[PRESIDIO] = plan.roster.worker(baselines.presidio, plan.spacy_model, python=plan.presidio_python)
     if not skipped[PRIVACY_FILTER]:
         started[PRIVACY_FILTER] = plan.roster.worker(baselines.privacy_filter, plan.privacy_filter, len(cores()))
     return started, skipped
 
 
 def _without_presidio(plan: Plan) -> str:
-    if not find_spec("presidio_analyzer"):
+    def has(package: str) -> bool:
+        test = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+        return not subprocess.run([plan.presidio_python, "-c", test, package]).returncode
+
+    if not has("presidio_analyzer"):
         return 'run `.venv/bin/pip install -e ".[presidio]"`, then `.venv/bin/python -m spacy download en_core_web_lg`'
     name = plan.spacy_model  # Presidio would download a missing one
-    if not (Path(name).is_dir() or name.isidentifier() and find_spec(name)):
+    if not (Path(name).is_dir() or name.isidentifier() and has(name)):
         return f"run `.venv/bin/python -m spacy download {name}`, or give `--spacy-model DIR`"
     return ""

@@ -1,18 +1,35 @@
-"""A generated agent session: requests in prose, and tool results with code, logs and JSON."""
+"""An agent session: generated prose, logs and JSON, and real source code from Python's and Go's own libraries."""
 
 import json
 import random
+import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from uuid import UUID
 
 from texts import Ruler
 
 _SERVICES = ("billing", "checkout", "search", "accounts", "mailer")
+_NOT_LIBRARY = {"cmd", "vendor", "testdata", "internal", "runtime", "syscall"}
+_LINES_READ = 80
 
 
 def sessions(ruler: Ruler, tokens: int, count: int) -> list[str]:
     turns = _turns()
     return [ruler.filled(turns, tokens) for _ in range(count)]
+
+
+def go_files() -> Iterator[str]:
+    """Handwritten files of Go's standard library, in a fixed random order."""
+    root = Path(subprocess.run(["go", "env", "GOROOT"], capture_output=True, text=True).stdout.strip()) / "src"
+    paths = [path for path in sorted(root.rglob("*.go")) if _NOT_LIBRARY.isdisjoint(path.relative_to(root).parts)]
+    for path in random.Random(0).sample(paths, len(paths)):
+        if not path.name.endswith("_test.go") and "DO NOT EDIT" not in (text := path.read_text(encoding="utf-8")):
+            yield text
+
+
+def numbered(lines: list[str]) -> str:
+    return "".join(f"{number:6}\t{line}\n" for number, line in enumerate(lines, 1))
 
 
 def _turns() -> Iterator[str]:
@@ -22,10 +39,11 @@ def _turns() -> Iterator[str]:
         return (example.text for example in generate(split="validation", languages=["en"], sources=[source]))
 
     dice, prose, code, records = random.Random(0), texts("passage"), texts("library_code"), texts("record")
-    while True:
+    for file in go_files():
         service = dice.choice(_SERVICES)
         yield f"user: {next(prose)}\n\nassistant: {next(prose)}"
         yield _call("read_file", path=f"src/{service}/handlers.py") + "\n".join(next(code) for _ in range(10))
+        yield _call("read_file", path=f"src/{service}/main.go") + "\n".join(file.splitlines()[:_LINES_READ])
         yield _call("run", command=f"kubectl logs deploy/{service} --tail 4") + _log(dice, service)
         rows = [{"id": _uuid(dice), "version": dice.randrange(1, 9), "body": next(records)} for _ in range(2)]
         yield _call("query", table=f"{service}_events") + json.dumps({"status": "ok", "rows": rows}, indent=2)

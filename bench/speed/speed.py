@@ -1,8 +1,8 @@
-"""Measure piicrf and its baselines side by side, print Markdown tables, and write results.json and latency.svg.
+"""Measure piicrf and its baselines side by side, print Markdown tables, and write results.json.
 
 make bench
 make bench ARGS="--texts prompts.txt --only latency,throughput"
-make bench ARGS="--only latency --samples 300"    # only the comparison on short prompts
+make bench ARGS="--only latency,long,again"    # only the comparisons that have targets
 
 A missed target is a result, and not a failure. Leave the machine idle meanwhile.
 """
@@ -22,12 +22,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import capacity
-import crf_cost
 import latency
 import long_texts
-import operators
-import overhead
-import plot
 from contestants import Roster
 from machine import hardware
 from plan import QUICK, Effort, Plan
@@ -41,12 +37,9 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 SECTIONS: dict[str, Callable[[Plan], Section]] = {
     "latency": latency.measure,
     "long": long_texts.measure,
-    "overhead": overhead.measure,
-    "operators": operators.measure,
+    "again": long_texts.read_again,
     "throughput": capacity.throughput,
     "start": capacity.start,
-    "viterbi": crf_cost.viterbi,
-    "training": crf_cost.training,
 }
 # These would take the contestants off their defaults, or off some of the cores.
 _SETTINGS = ("PIICRF_", "GOMAXPROCS", "GOGC", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -62,6 +55,7 @@ def parse() -> argparse.Namespace:
     add("--bundle", metavar="DIR", type=Path, default=BUILD / "bundle")
     add("--small", metavar="DIR", help='a second bundle, or "" for none (default: build/small/bundle if it exists)')
     add("--checkpoint", metavar="DIR", type=Path, help="the one that --bundle came from (default: beside it)")
+    add("--presidio-python", metavar="FILE", default=sys.executable, help="if Presidio has its own environment")
     add("--spacy-model", metavar="NAME", default="en_core_web_lg", help="for Presidio: a package or a folder")
     add("--privacy-filter", metavar="NAME", nargs="?", const="openai/privacy-filter", help="add it, on a small sample")
     add("--sidecar", metavar="FILE", type=Path, default=BUILD / "piicrf-sidecar")
@@ -82,9 +76,9 @@ def plan_of(arguments: argparse.Namespace, roster: Roster) -> Plan:
         if arguments.samples < 10:
             raise PiicrfError("--samples must be 10 or more")
         effort = replace(effort, samples=arguments.samples, rounds=max(2, arguments.samples // 50))
-    texts = choose(arguments.texts, ruler, effort.samples)
-    models = (bundles, checkpoint, arguments.spacy_model, arguments.privacy_filter or "")
-    return Plan(arguments.sidecar.resolve(), *models, texts, bool(arguments.texts), ruler, effort, roster)
+    prompts = choose(arguments.texts, ruler, effort.samples)
+    others = (arguments.presidio_python, arguments.spacy_model, arguments.privacy_filter or "")
+    return Plan(arguments.sidecar.resolve(), bundles, checkpoint, *others, prompts, ruler, effort, roster)
 
 
 def versions(spacy_model: str) -> str:
@@ -121,8 +115,6 @@ def report(plan: Plan, names: list[str], arguments: argparse.Namespace) -> None:
         print(sections[name].markdown(), flush=True)
         results = {"setup": setup, **{name: asdict(section) for name, section in sections.items()}}
         (arguments.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")  # a later section may fail
-        if name == "latency":
-            plot.draw(sections[name].rows, arguments.out / "latency.svg")
     print(Section("Targets", "", [row for section in sections.values() for row in section.targets]).markdown(), end="")
     print(f"bench: the results are in {arguments.out}", file=sys.stderr)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 from piicrf.bundle.folder import read_bundle
@@ -11,6 +11,7 @@ from piicrf.corpora.text_files import lines_of, open_text
 from piicrf.errors import PiicrfError
 from piicrf.text.tokens import MAX_TEXT_LENGTH, load_tokenizer, tokenize
 
+HARMLESS, PERSONAL, GIVEN = "nothing to find", "personal data", "given texts"
 SHORT = range(15, 46)  # the tokens of a generated prompt
 LONGEST = 20_000  # tokens; a longer text is cut
 _BUDGET = 50  # tokens a sample, so that a file of long texts gives fewer samples, and not a run of hours
@@ -43,22 +44,27 @@ class Ruler:
         return self.cut("\n".join(parts), tokens)
 
 
-def choose(file: str | None, ruler: Ruler, samples: int) -> list[str]:
-    """The first texts, and the same again if there are too few."""
+def choose(file: str | None, ruler: Ruler, samples: int) -> dict[str, list[str]]:
+    """Short prompts by their kind. A file gives its first texts, and the same again if there are too few."""
+    if not file:
+        return {kind: list(islice(_generate(ruler, kind), samples // 2)) for kind in (HARMLESS, PERSONAL)}
     texts: list[str] = []
     tokens = 0
-    for text in cycle(filter(None, (ruler.cut(text, LONGEST) for text in _read(file)))) if file else _generate(ruler):
+    for text in cycle(filter(None, (ruler.cut(text, LONGEST) for text in _read(file)))):
         texts.append(text)
         tokens += ruler.count(text)
         if len(texts) == samples or tokens >= _BUDGET * samples:
-            return texts
+            return {GIVEN: texts}
     raise PiicrfError(f'{file} holds no text; give one text a line, or JSON Lines with "text"')
 
 
-def _generate(ruler: Ruler) -> Iterator[str]:
+def _generate(ruler: Ruler, kind: str) -> Iterator[str]:
     from piicrf.synth import generate
 
-    return (example.text for example in generate(split="validation") if ruler.count(example.text) in SHORT)
+    for example in generate(split="validation"):
+        personal = any(not span.optional for span in example.spans)
+        if (personal if kind == PERSONAL else not example.spans) and ruler.count(example.text) in SHORT:
+            yield example.text
 
 
 def _read(file: str) -> Iterator[str]:
