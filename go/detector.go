@@ -72,10 +72,10 @@ func (d *Detector) Detect(ctx context.Context, text string, options ...Option) (
 	if err != nil {
 		return nil, err
 	}
-	return d.detect(ctx, text, selection)
+	return d.detect(ctx, text, selection, nil)
 }
 
-func (d *Detector) detect(ctx context.Context, text string, selection *selection) (_ []Entity, err error) {
+func (d *Detector) detect(ctx context.Context, text string, selection *selection, memory tagger.Memory) (_ []Entity, err error) {
 	if len(text) > MaxTextLength && utf8.RuneCountInString(text) > MaxTextLength {
 		return nil, ErrTooLong
 	}
@@ -83,7 +83,7 @@ func (d *Detector) detect(ctx context.Context, text string, selection *selection
 	var tagged []tagger.Span
 	var matches policy.Matches
 	parallel.Both(len(text) > 512,
-		func() { tagged, err = d.tagger.Spans(ctx, readable.Text, selection.outsidePenalty) },
+		func() { tagged, err = d.tagger.Spans(ctx, readable.Text, selection.outsidePenalty, memory) },
 		func() { matches = selection.Policy.Find(readable.Text, d.bundle.Types) })
 	if err != nil {
 		return nil, err

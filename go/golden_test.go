@@ -55,13 +55,12 @@ func TestBundleGolden(t *testing.T) {
 			continue
 		}
 		detector := &Detector{bundle: loaded}
-		recorded := func([]float32, int) ([]float32, error) { return want.Emissions, nil }
 		check := func(name string, option Option, expected []Entity) {
 			s, err := detector.newSelection([]Option{option})
 			if err != nil {
 				t.Fatal(err)
 			}
-			found, err := tagger.Decode(context.Background(), loaded, readable.Text, tokens, recorded, s.outsidePenalty)
+			found, err := tagger.Decode(context.Background(), loaded, readable.Text, tokens, want.Emissions, s.outsidePenalty)
 			matches := s.Policy.Find(readable.Text, detector.Types())
 			if got := s.apply(want.Text, readable, found, matches); err != nil || !golden.SameEntities(got, golden.InBytes(want.Text, expected)) {
 				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", name, want.Text, got, err, expected)

@@ -50,15 +50,16 @@ func (d *Detector) NewConversation(config ConversationConfig) (*Conversation, er
 	if config.Key != nil && len(config.Key) < MinKeyLength {
 		return nil, fmt.Errorf("%w: the key for placeholders must have at least %d bytes", ErrOption, MinKeyLength)
 	}
+	scope := masking.NewScope(d, s.outsidePenalty, s.Selection, config.Caller)
 	return masking.NewConversation(masking.Config{
 		Detect: func(ctx context.Context, text string) ([]Entity, error) {
-			return d.detect(ctx, text, s)
+			return d.detect(ctx, text, s, config.Cache.Stretches(scope))
 		},
 		Selection: s.Selection,
 		Key:       config.Key,
 		Exact:     config.Exact,
 		Cache:     config.Cache,
-		Scope:     masking.NewScope(d, s.outsidePenalty, s.Selection, config.Caller),
+		Scope:     scope,
 	}), nil
 }
 

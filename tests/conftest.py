@@ -14,6 +14,12 @@ def bundle():
 
 
 @pytest.fixture(scope="session")
+def bundle2():
+    """One of format version 2, with a Unigram tokenizer that sees line breaks."""
+    return ROOT / "go/testdata/bundle2"
+
+
+@pytest.fixture(scope="session")
 def checkpoint_folder():
     """The checkpoint of format version 1 that the bundle was made from."""
     return ROOT / "tests/fixtures/checkpoint"

@@ -4,7 +4,7 @@ import json
 import random
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,9 @@ from piicrf.export.golden import (
 )
 from piicrf.policy.selection import Selection, select
 from piicrf.spans import Entity
+from piicrf.tagger import open_tagger
 from piicrf.tags import tag_names, token_spans
-from piicrf.text.paragraphs import Paragraphs
-from piicrf.text.tokens import Windowing, load_tokenizer
+from piicrf.text.tokens import load_tokenizer
 from piicrf.training.tokenizer_rules import LINE_MARK, WORD_START, with_our_rules
 
 DETECTION_GOLDEN = "detection.json"
@@ -85,18 +85,27 @@ def _revealing_tokenizer(texts: Sequence[str], lowercase: bool) -> str:
     return str(tokenizer.to_str())
 
 
-def windows_golden() -> Json:
-    cases = [
-        {"size": size, "overlap": overlap, "tokens": count, "windows": [astuple(window) for window in windows]}
-        for size, overlap in ((4, 0), (4, 1), (9, 3), (256, 64), (512, 255))
-        for count in (0, 1, size - 3, size - 2, size - 1, 2 * (size - 2) - overlap, 2 * size, 5 * size + 1)
-        for windows in [Windowing(size, overlap).windows(count)]
-    ]
-    rng, rule = random.Random(2), Paragraphs(0, (1, 2), shortest=3)
-    for count in range(0, 90, 2):
-        ids = [int(rng.random() ** 2 * 6) for _ in range(count)]
-        windowing = Windowing(8, 2, rule)
-        cases.append(asdict(windowing) | {"tokens": count, "ids": ids, "windows": [*map(astuple, windowing.over(ids))]})
+def windows_golden(bundle: Path) -> Json:
+    """Random lines, some of them numbered, as the model reads them: shortened, in stretches and in windows."""
+    rng, tagger = random.Random(2), open_tagger(bundle)
+    words = (
+        "the", "order", "was late. Then", "Mr. Lee", "card:", "why?", "well,", "\u738b", "\U0001f600", "\r", "\n", "\t",
+        "\x00", "-----", "======", "~~~~~~~~x", "a1" * 31, "b2" * 32, "Zm9v/" * 16, "Zm9vYmFyYmF6cXV4+" * 4,
+        "c3" * 30 + "//+/",
+    )  # fmt: skip
+    margins = ("", "", "{:6}\t", "{}\u2192", "{:05}| ", "{}:", "{}: ")
+    cases = []
+    for _ in range(40):
+        margin, number, text = rule_goldens.pick(rng, margins), rule_goldens.pick(rng, (0, 7, 9997)), ""
+        for _ in range(int(rng.random() * 10)):
+            line = " ".join(words[int(rng.random() ** 2 * len(words))] for _ in range(int(rng.random() * 5)))
+            text, number = f"{text}{margin.format(number)}{line}\n", number + 1 + (rng.random() < 0.1)
+        size, overlap = rule_goldens.pick(rng, ((4, 0), (9, 3), (16, 4), (32, 8), (32, 15)))
+        windowing, tokens = replace(tagger.windowing, size=size, overlap=overlap), tagger.score(text).tokens
+        stretches = list(windowing.stretches(text, tokens.ids, [start for start, _ in tokens.offsets]))
+        windows = [window for start, first, stop in stretches for window in windowing.windows(stop, first, start)]
+        cut = {"size": size, "overlap": overlap, "stretches": stretches, "windows": windows}
+        cases.append({"text": text, **asdict(tokens), **cut})
     return {"cases": cases}
 
 
@@ -197,7 +206,7 @@ def repository_goldens(folder: Path, recorded: Json | None = None) -> dict[str, 
     """The content of each golden file in `folder`, whose bundle/ is the trained model."""
     return {
         "tokens.json": tokens_golden(HARD_TEXTS),
-        "windows.json": windows_golden(),
+        "windows.json": windows_golden(folder / "bundle2"),
         "crf.json": crf_golden(),
         "view.json": rule_goldens.view_golden(),
         "rules.json": rule_goldens.rules_golden(),

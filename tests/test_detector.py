@@ -15,7 +15,8 @@ from piicrf.crf.incremental import IncrementalDecoder
 from piicrf.policy.selection import Selection, select
 from piicrf.tagger import open_tagger
 from piicrf.tags import tag_names
-from piicrf.text.tokens import MAX_TEXT_LENGTH, Windowing, tokenize
+from piicrf.text.tokens import MAX_TEXT_LENGTH, tokenize
+from piicrf.text.windows import Windowing
 
 MAIL = "My email is greta.lindqvist@example.com"
 

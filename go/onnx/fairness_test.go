@@ -38,7 +38,7 @@ func TestShortTextsOvertakeLongOnesThatFillTheWorkers(t *testing.T) {
 	for _, workers := range []int{1, 2} {
 		detector, model := watch(t, workers)
 		ctx, cancel := context.WithCancel(context.Background())
-		marks, long := []string{".", "-", "?"}, make(chan error)
+		marks, long := []string{";", "!", "?"}, make(chan error)
 		var seen sync.Map
 		running := make(chan struct{}, 100)
 		model.before = func(ids []int64) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	piicrf "github.com/piicrf/piicrf/go"
+	"github.com/piicrf/piicrf/go/internal/golden"
 	"github.com/piicrf/piicrf/go/internal/testbed"
 	"github.com/piicrf/piicrf/go/onnx"
 )
@@ -110,5 +111,34 @@ func TestAFailedRunDoesNotQuoteTokenIds(t *testing.T) {
 	defer detector.Close()
 	if _, err := detector.Detect(ctx, "zzqzz"); err == nil || strings.Contains(err.Error(), "987654") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestABundleOfFormat2FindsWhatItsReleaseRecorded(t *testing.T) {
+	testbed.RequireRuntime(t)
+	detector, err := onnx.Open(ctx, "../testdata/bundle2", onnx.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer detector.Close()
+	type recordedCase struct {
+		Text     string
+		Entities struct{ Balanced []piicrf.Entity }
+	}
+	recorded, same := 0, 0
+	for _, want := range golden.Cases[recordedCase](t, "../testdata/bundle2/golden.json") {
+		found, err := detector.Detect(ctx, want.Text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, old := range want.Entities.Balanced {
+			if recorded++; slices.ContainsFunc(found, func(e piicrf.Entity) bool { return e.Text == old.Text }) {
+				same++
+			}
+		}
+	}
+	// Rules have changed since, and another CPU may turn a close call.
+	if recorded < 15 || 10*same < 8*recorded {
+		t.Errorf("found %d of the %d recorded values", same, recorded)
 	}
 }

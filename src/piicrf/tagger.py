@@ -5,6 +5,7 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +20,18 @@ from piicrf.policy.policy import known_types
 from piicrf.policy.selection import Selection, Selector, in_original
 from piicrf.spans import Entity
 from piicrf.tags import types_of
+from piicrf.text.shortening import shortened
 from piicrf.text.structure import Cells
 from piicrf.text.tokens import (
     LINE_BREAK_TOKEN,
     SpecialTokens,
     Tokens,
-    Windowing,
     check_length,
     load_tokenizer,
     tokenize_in_parts,
 )
 from piicrf.text.view import View, readable, spaced
+from piicrf.text.windows import Stretch, Windowing
 
 
 @dataclass(frozen=True)
@@ -91,24 +93,27 @@ class Tagger:
         check_length(text)
         view, (penalty, threshold) = readable(text), self._setting(selection)
         tokens = _Packed(self._tokenize(view.text))
-        mentions = self._mentions(view.text, tokens, self._kept_emissions(tokens.ids), penalty)
+        mentions = self._mentions(view.text, tokens, partial(self._emissions, tokens.ids), penalty)
         return Selector(text, view, selection, types_of(self.tags)).entities(mentions, threshold)
 
     def score(self, text: str) -> Scored:
         check_length(text)
         view = readable(text)
         tokens = Tokens.joined(self._tokenize(view.text))
-        return Scored(text, view, tokens, self.emissions(tokens.ids))
+        stretches = self.windowing.stretches(view.text, tokens.ids, [start for start, _ in tokens.offsets])
+        blocks = [block for stretch in stretches for block in self._emissions(tokens.ids, stretch)]
+        return Scored(text, view, tokens, np.concatenate(blocks or [np.zeros((0, len(self.tags)))], dtype=np.float32))
 
     def emissions(self, token_ids: list[int]) -> Scores:
-        return np.concatenate([np.zeros((0, len(self.tags))), *self._kept_emissions(token_ids)], dtype=np.float32)
+        blocks = self._emissions(token_ids, Stretch(0, 0, len(token_ids)))
+        return np.concatenate([np.zeros((0, len(self.tags))), *blocks], dtype=np.float32)
 
-    def _kept_emissions(self, token_ids: Sequence[int]) -> Iterator[Scores]:
-        for window in self.windowing.over(token_ids):
+    def _emissions(self, token_ids: Sequence[int], stretch: Stretch) -> Iterator[Scores]:
+        for window in self.windowing.windows(stretch.stop, stretch.first, stretch.start):
             ids = [self.special_tokens.cls, *token_ids[window.start : window.end], self.special_tokens.sep]
             emissions = self.model(ids)
-            if emissions.shape != (len(ids), len(self.tags)):
-                raise PiicrfError(f"the model's output does not fit its {len(self.tags)} tags; quantize it again")
+            if len(emissions) != len(ids):
+                raise PiicrfError("the model's output does not fit its input; quantize it again")
             shift = 1 - window.start
             yield emissions[window.keep_start + shift : window.keep_end + shift]
 
@@ -116,7 +121,7 @@ class Tagger:
         # A model that sees line breaks has also learned from Japanese and Korean as they are written.
         normalizer = self.tokenizer.normalizer
         older = not normalizer or LINE_BREAK_TOKEN not in normalizer.normalize_str("a\nb")
-        view = spaced(text, kana_and_hangul=older)
+        view = shortened(spaced(text, kana_and_hangul=older))
         for part in tokenize_in_parts(self.tokenizer, view.text):
             yield replace(part, offsets=[view.original(*place) for place in part.offsets]) if view.layers else part
 
@@ -125,18 +130,21 @@ class Tagger:
 
         The penalty moves the path, and leaves the confidences as they are.
         """
-        return self._mentions(scored.view.text, _Packed([scored.tokens]), [scored.emissions], outside_penalty)
+        tokens, rows = _Packed([scored.tokens]), scored.emissions
+        return self._mentions(scored.view.text, tokens, lambda part: [rows[part.first : part.stop]], outside_penalty)
 
-    def _mentions(self, text: str, tokens: _Packed, emissions: Iterable[Scores], penalty: float) -> list[Entity]:
-        cells, mentions = Cells(text), []
-        found = IncrementalDecoder().decode(
-            self._text_crf, emissions, tokens.continues, penalty, self.tuning.temperature
-        )
-        for first, stop, label, confidence in found:
-            start, end = tokens.place(text, first, stop)
-            if start < end:
-                pieces = cells.cut(start, end, label)
-                mentions += [Entity(*piece, label, text[slice(*piece)], confidence) for piece in pieces]
+    def _mentions(
+        self, text: str, tokens: _Packed, emissions: Callable[[Stretch], Iterable[Scores]], penalty: float
+    ) -> list[Entity]:
+        cells, mentions, decoder = Cells(text), [], IncrementalDecoder()
+        for stretch in self.windowing.stretches(text, tokens.ids, tokens.starts):
+            continues = tokens.continues[stretch.first : stretch.stop]
+            found = decoder.decode(self._text_crf, emissions(stretch), continues, penalty, self.tuning.temperature)
+            for first, stop, label, confidence in found:
+                start, end = tokens.place(text, stretch.first + first, stretch.first + stop)
+                if start < end:
+                    parts = cells.cut(start, end, label)
+                    mentions += [Entity(*part, label, text[slice(*part)], confidence) for part in parts]
         return mentions
 
     def decode(self, scored: Scored, outside_penalty: float = 0.0) -> list[Entity]:

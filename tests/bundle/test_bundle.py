@@ -7,6 +7,7 @@ import pytest
 
 from piicrf import Detector, PiicrfError
 from piicrf.bundle.folder import HASHED_FILES, LABELS, MANIFEST, TRANSITIONS
+from piicrf.tagger import open_tagger
 
 
 @pytest.fixture
@@ -22,6 +23,18 @@ def edit(folder, name, change):
     if name != MANIFEST:
         digest = hashlib.sha256((folder / name).read_bytes()).hexdigest()
         edit(folder, MANIFEST, lambda manifest: manifest["files"].update({name: digest}))
+
+
+def test_a_bundle_of_format_2_gives_the_scores_and_spans_that_its_release_recorded(bundle2):
+    tagger, same = open_tagger(bundle2), []
+    for case in json.loads((bundle2 / "golden.json").read_bytes())["cases"]:
+        scored, recorded = tagger.score(case["text"]), np.reshape(case["emissions"], (-1, 53))
+        assert scored.tokens.ids == case["ids"]
+        if len(recorded) <= tagger.windowing.size - 2:  # a longer text is cut elsewhere now
+            assert np.linalg.norm(scored.emissions - recorded) <= 0.05 * np.linalg.norm(recorded)
+        found = {(entity.start, entity.end) for entity in Detector(bundle2).detect(case["text"])}
+        same += [(entity["start"], entity["end"]) in found for entity in case["entities"]["balanced"]]
+    assert len(same) > 15 and sum(same) >= 0.8 * len(same)
 
 
 @pytest.mark.parametrize("name", [*HASHED_FILES, MANIFEST])

@@ -8,7 +8,7 @@ from piicrf.evaluation.metrics import Counts
 from piicrf.evaluation.torch_tagger import tagger_of
 from piicrf.export.graph import export_fp32
 from piicrf.export.windows import best_size, cutting_windows
-from piicrf.text.tokens import Windowing
+from piicrf.text.windows import Windowing
 from piicrf.training import checkpoint
 
 

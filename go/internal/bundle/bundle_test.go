@@ -141,7 +141,7 @@ func FuzzLoadBundle(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, err := tags.Spans(ctx, strings.Repeat("Ann rang 555-0173. ", 6), 0); err != nil {
+		if _, err := tags.Spans(ctx, strings.Repeat("Ann rang 555-0173. ", 6), 0, nil); err != nil {
 			t.Fatalf("a bundle that passed every check fails: %v", err)
 		}
 	})

@@ -108,3 +108,8 @@ func within[T cmp.Ordered](name string, value *T, lowest, highest T) error {
 	}
 	return nil
 }
+
+// Windowing returns how the model reads a long text.
+func (m *Manifest) Windowing() tokenizer.Windowing {
+	return tokenizer.Windowing{Size: *m.Window.Size, Overlap: *m.Window.Overlap, Paragraphs: m.Window.Paragraphs}
+}

@@ -19,10 +19,10 @@ type Tokens struct {
 // Check reports whether the tokens are the same, and fails the test if not.
 func (want Tokens) Check(t *testing.T, tokens []tokenizer.Token) bool {
 	t.Helper()
-	got := Tokens{Text: want.Text, Continues: tokenizer.WordFlags(want.Text, tokens)}
+	got := Tokens{Text: want.Text}
 	starts, ends := codepoints.Counter{Text: want.Text}, codepoints.Counter{Text: want.Text}
 	for _, token := range tokens {
-		got.IDs = append(got.IDs, token.ID)
+		got.IDs, got.Continues = append(got.IDs, token.ID), append(got.Continues, token.Continues)
 		got.Offsets = append(got.Offsets, [2]int{starts.Before(int(token.Start)), ends.Before(int(token.End))})
 	}
 	same := slices.Equal(got.IDs, want.IDs) && slices.Equal(got.Offsets, want.Offsets) &&

@@ -8,13 +8,16 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/piicrf/piicrf/go/internal/crf"
 	"github.com/piicrf/piicrf/go/internal/policy"
+	"github.com/piicrf/piicrf/go/internal/tagger"
 )
 
 // What an entry and each of its entities take in memory, rounded up.
 const cacheEntryBytes, cacheEntityBytes = 320, 64
 
-// Cache remembers where the entities of a text were, so that a [Conversation] runs the model only on new texts.
+// Cache remembers where the entities of a text were, so that a [Conversation] runs the model only on new texts,
+// and what the model found in each stretch of a long text, so that after an edit it reads only what has changed.
 // It holds hashes, offsets and labels, and no text. An entry serves only the same detector, options, loaded
 // policy and caller, so the cache never changes an answer. It is safe for use from any number of goroutines.
 //
@@ -33,15 +36,19 @@ type CacheStats struct{ Hits, Misses, Bytes int }
 type cacheKey struct {
 	detector any
 	policy   *policy.Policy
+	stretch  bool // and not a whole text
 	hash     [sha256.Size]byte
 }
 
 type cacheEntry struct {
 	key      cacheKey
-	entities []Entity // without their Text
+	entities []Entity      // without their Text
+	findings []crf.Finding // of a stretch
 }
 
-func (e *cacheEntry) size() int { return cacheEntryBytes + cacheEntityBytes*len(e.entities) }
+func (e *cacheEntry) size() int {
+	return cacheEntryBytes + cacheEntityBytes*(len(e.entities)+len(e.findings))
+}
 
 // NewCache returns a cache that stays within maxBytes, by forgetting what was used longest ago.
 func NewCache(maxBytes int) *Cache {
@@ -62,7 +69,7 @@ type Scope cacheKey
 func NewScope(detector any, outsidePenalty float64, s policy.Selection, caller string) Scope {
 	chosen := s.Policy
 	s.Policy, s.Allowed = nil, policy.AllowList{Digest: s.Allowed.Digest}
-	return Scope{detector, chosen, sha256.Sum256(fmt.Appendf(nil, "%q %v %#v", caller, outsidePenalty, s))}
+	return Scope{detector, chosen, false, sha256.Sum256(fmt.Appendf(nil, "%q %v %#v", caller, outsidePenalty, s))}
 }
 
 func (scope Scope) of(text string) cacheKey {
@@ -99,19 +106,53 @@ func (c *Cache) get(key cacheKey, text string) ([]Entity, bool) {
 }
 
 func (c *Cache) put(key cacheKey, entities []Entity) {
-	entry := &cacheEntry{key, slices.Clone(entities)}
+	entry := &cacheEntry{key: key, entities: slices.Clone(entities)}
 	for at := range entry.entities {
 		entry.entities[at].Text = ""
 	}
+	c.add(entry)
+}
+
+func (c *Cache) add(entry *cacheEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries[key] != nil || entry.size() > c.maxBytes {
+	if c.entries[entry.key] != nil || entry.size() > c.maxBytes {
 		return
 	}
-	c.entries[key] = c.recent.PushFront(entry)
+	c.entries[entry.key] = c.recent.PushFront(entry)
 	for c.stats.Bytes += entry.size(); c.stats.Bytes > c.maxBytes; {
 		oldest := c.recent.Remove(c.recent.Back()).(*cacheEntry)
 		delete(c.entries, oldest.key)
 		c.stats.Bytes -= oldest.size()
 	}
+}
+
+// Stretches returns the tagger's part of the cache, or nil if c is nil.
+func (c *Cache) Stretches(scope Scope) tagger.Memory {
+	if c == nil {
+		return nil
+	}
+	scope.stretch = true
+	return stretches{c, scope}
+}
+
+type stretches struct {
+	cache *Cache
+	scope Scope
+}
+
+func (s stretches) Recall(hash [sha256.Size]byte) ([]crf.Finding, bool) {
+	key := s.scope.of(string(hash[:]))
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	element := s.cache.entries[key]
+	if element == nil {
+		return nil, false
+	}
+	s.cache.recent.MoveToFront(element)
+	return element.Value.(*cacheEntry).findings, true
+}
+
+func (s stretches) Keep(hash [sha256.Size]byte, found []crf.Finding) {
+	s.cache.add(&cacheEntry{key: s.scope.of(string(hash[:])), findings: slices.Clone(found)})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/piicrf/piicrf/go/internal/text/view"
+	"github.com/piicrf/piicrf/go/internal/tokenizer"
 )
 
 func (t *Tagger) selfTest(ctx context.Context) error {
@@ -14,7 +15,8 @@ func (t *Tagger) selfTest(ctx context.Context) error {
 	tolerance := *test.Tolerance
 	for at, recorded := range test.Cases {
 		tokens := Tokenize(t.bundle, view.Readable(recorded.Text).Text)
-		emissions, err := t.emitter(ctx, tokens)(nil, len(tokens))
+		whole := tokenizer.Stretch{Stop: len(tokens)}
+		emissions, err := t.emitter(ctx, &textWorkers{share: t.share}, tokens, whole)(nil, len(tokens))
 		if err != nil {
 			return fmt.Errorf("self-test %d: %w", at+1, err)
 		}

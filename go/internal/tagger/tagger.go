@@ -3,7 +3,10 @@ package tagger
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,17 +72,23 @@ func (t *Tagger) Close() error {
 // Tokenize gives the tokens of a readable text.
 func Tokenize(b *bundle.Bundle, text string) []tokenizer.Token {
 	// A model that sees line breaks has also learned from Japanese and Korean as they are written.
-	spaced := view.Spaced(text, b.Manifest.Version == 1)
-	tokens := b.Tokenizer.Encode(spaced.Text)
+	read := view.Spaced(text, b.Manifest.Version == 1).Shortened()
+	tokens := b.Tokenizer.Encode(read.Text)
 	for at, token := range tokens {
-		start, end := spaced.Original(int(token.Start), int(token.End))
+		start, end := read.Original(int(token.Start), int(token.End))
 		tokens[at].Start, tokens[at].End = int32(start), int32(end)
 	}
 	return tokens
 }
 
-// Spans returns every span on the best path through a readable text.
-func (t *Tagger) Spans(ctx context.Context, text string, outsidePenalty float64) ([]Span, error) {
+// Memory keeps what was found in the stretches of earlier texts, by their hashes. It must be safe for concurrent use.
+type Memory interface {
+	Recall(stretch [sha256.Size]byte) ([]crf.Finding, bool)
+	Keep(stretch [sha256.Size]byte, found []crf.Finding)
+}
+
+// Spans returns every span on the best path through a readable text. The memory may be nil.
+func (t *Tagger) Spans(ctx context.Context, text string, outsidePenalty float64, memory Memory) ([]Span, error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.model == nil {
@@ -90,23 +99,87 @@ func (t *Tagger) Spans(ctx context.Context, text string, outsidePenalty float64)
 	}
 	t.texts.Add(1)
 	defer t.texts.Add(-1)
-	tokens := Tokenize(t.bundle, text)
-	return Decode(ctx, t.bundle, text, tokens, t.emitter(ctx, tokens), outsidePenalty)
+	tokens, workers := Tokenize(t.bundle, text), &textWorkers{share: t.share}
+	emitter := func(s tokenizer.Stretch) crf.Emitter { return t.emitter(ctx, workers, tokens, s) }
+	return reading{t.bundle, text, tokens, emitter, outsidePenalty, memory}.spans(ctx, workers)
 }
 
-// Decode is the part of Spans that follows the model.
+// Decode is Spans with the emissions of all tokens in place of a model.
 func Decode(
-	ctx context.Context, b *bundle.Bundle, text string, tokens []tokenizer.Token, emit crf.Emitter, outsidePenalty float64,
-) (spans []Span, err error) {
-	report := func(found crf.Finding) {
-		if start, end := byteRange(text, tokens, found.Span); start < end {
-			spans = append(spans, Span{start, end, found.Label, found.Confidence})
-		}
+	ctx context.Context, b *bundle.Bundle, text string, tokens []tokenizer.Token, emissions []float32, outsidePenalty float64,
+) ([]Span, error) {
+	tags := len(b.CRF.Tags())
+	emitter := func(s tokenizer.Stretch) crf.Emitter {
+		return func([]float32, int) ([]float32, error) { return emissions[s.First*tags : s.Stop*tags], nil }
 	}
-	if err := b.Decoder.Decode(ctx, emit, tokenizer.WordFlags(text, tokens), float32(outsidePenalty), report); err != nil {
+	return reading{b, text, tokens, emitter, outsidePenalty, nil}.spans(ctx, &textWorkers{share: func() int { return 1 }})
+}
+
+// reading is one text on its way from tokens to spans.
+type reading struct {
+	bundle         *bundle.Bundle
+	text           string
+	tokens         []tokenizer.Token
+	emitter        func(tokenizer.Stretch) crf.Emitter
+	outsidePenalty float64
+	memory         Memory
+}
+
+func (r reading) spans(ctx context.Context, workers *textWorkers) (spans []Span, err error) {
+	stretches := r.bundle.Manifest.Windowing().Stretches(r.text, r.tokens)
+	if len(stretches) == 1 {
+		r.memory = nil // the cache has the whole text already
+	}
+	found := make([][]crf.Finding, len(stretches))
+	err = workers.each(len(stretches), func(at int) (err error) {
+		found[at], err = r.recallOrDecode(ctx, stretches[at])
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
+	for at, stretch := range stretches {
+		for _, finding := range found[at] {
+			if start, end := byteRange(r.text, r.tokens[stretch.First:], finding.Span); start < end {
+				spans = append(spans, Span{start, end, finding.Label, finding.Confidence})
+			}
+		}
+	}
 	return spans, nil
+}
+
+// recallOrDecode returns findings that count tokens from the stretch's first.
+func (r reading) recallOrDecode(ctx context.Context, s tokenizer.Stretch) (found []crf.Finding, err error) {
+	var key [sha256.Size]byte
+	if r.memory != nil {
+		key = r.hash(s)
+		if found, ok := r.memory.Recall(key); ok {
+			return found, nil
+		}
+	}
+	continues := make([]bool, s.Stop-s.First)
+	for at := range continues {
+		continues[at] = r.tokens[s.First+at].Continues
+	}
+	report := func(finding crf.Finding) { found = append(found, finding) }
+	if err = r.bundle.Decoder.Decode(ctx, r.emitter(s), continues, float32(r.outsidePenalty), report); err == nil && r.memory != nil {
+		r.memory.Keep(key, found)
+	}
+	return found, err
+}
+
+// hash covers all that a stretch's findings depend on, so the memory never changes an answer.
+func (r reading) hash(s tokenizer.Stretch) [sha256.Size]byte {
+	content := make([]byte, 0, 12+5*(s.Stop-s.Start))
+	content = binary.LittleEndian.AppendUint64(content, math.Float64bits(r.outsidePenalty))
+	content = binary.LittleEndian.AppendUint32(content, uint32(s.First-s.Start))
+	for _, token := range r.tokens[s.Start:s.Stop] {
+		content = append(binary.LittleEndian.AppendUint32(content, uint32(token.ID)), 0)
+		if token.Continues {
+			content[len(content)-1] = 1
+		}
+	}
+	return sha256.Sum256(content)
 }
 
 // byteRange returns a span's place in the text: with its trailing accents, without white space at the ends.

@@ -1,7 +1,6 @@
 package tagger
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,13 +9,12 @@ import (
 	"github.com/piicrf/piicrf/go/internal/tokenizer"
 )
 
-// emitter runs the model on a text's windows as they are asked for.
-func (t *Tagger) emitter(ctx context.Context, tokens []tokenizer.Token) crf.Emitter {
-	tags, shape := t.tags, t.bundle.Manifest.Window
-	waiting := tokenizer.Windows(len(tokens), *shape.Size, *shape.Overlap, shape.Paragraphs.Cuts(tokens)...)
+// emitter runs the model on a stretch's windows as they are asked for.
+func (t *Tagger) emitter(ctx context.Context, workers *textWorkers, tokens []tokenizer.Token, s tokenizer.Stretch) crf.Emitter {
+	tags, waiting := t.tags, t.bundle.Manifest.Windowing().Windows(s)
 	return func(buffer []float32, count int) ([]float32, error) {
 		due := 0
-		for due < len(waiting) && waiting[due].KeepStart < count {
+		for due < len(waiting) && waiting[due].KeepStart < s.First+count {
 			due++
 		}
 		if due == 0 {
@@ -27,39 +25,11 @@ func (t *Tagger) emitter(ctx context.Context, tokens []tokenizer.Token) crf.Emit
 		size := (batch[due-1].KeepEnd - first) * tags
 		buffer = slices.Grow(buffer, size)[:len(buffer)+size]
 		added := buffer[len(buffer)-size:]
-		return buffer, t.inParallel(batch, func(w tokenizer.Window) error {
-			return t.run(ctx, tokens, w, added[(w.KeepStart-first)*tags:])
+		return buffer, workers.each(len(batch), func(at int) error {
+			return t.run(ctx, tokens, batch[at], added[(batch[at].KeepStart-first)*tags:])
 		})
 	}
 }
-
-// inParallel keeps a text to its share of the workers, which it looks at again before each window. So a text that is
-// alone takes them all, and gives one up as soon as another text arrives. It returns when no window is running.
-func (t *Tagger) inParallel(batch []tokenizer.Window, run func(tokenizer.Window) error) (err error) {
-	done, running := make(chan error), 0
-	for at, w := range batch {
-		for running > 0 && running >= t.share() {
-			err = cmp.Or(err, <-done)
-			running--
-		}
-		if err != nil {
-			break
-		}
-		if running == 0 && (t.workers == 1 || at == len(batch)-1) {
-			err = run(w)
-			continue
-		}
-		running++
-		go func() { done <- run(w) }()
-	}
-	for range running {
-		err = cmp.Or(err, <-done)
-	}
-	return err
-}
-
-// share rounds up, so that no worker is left idle.
-func (t *Tagger) share() int { return 1 + (t.workers-1)/max(int(t.texts.Load()), 1) }
 
 // run gives the model one window, alone and unpadded. INT8 scales by the whole input, so company would change its result.
 func (t *Tagger) run(ctx context.Context, tokens []tokenizer.Token, w tokenizer.Window, kept []float32) error {

@@ -3,7 +3,6 @@ package tokenizer_test
 import (
 	"encoding/json"
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/piicrf/piicrf/go/internal/golden"
@@ -37,28 +36,6 @@ func TestTokensGolden(t *testing.T) {
 					t.FailNow()
 				}
 			}
-		}
-	}
-}
-
-func TestWindowsGolden(t *testing.T) {
-	type windowsCase struct {
-		Size, Overlap, Tokens int
-		Windows               [][4]int
-		Paragraphs            *tokenizer.Paragraphs
-		IDs                   []int32
-	}
-	for _, want := range golden.Cases[windowsCase](t, "../../testdata/windows.json") {
-		var got [][4]int
-		var tokens []tokenizer.Token
-		for _, id := range want.IDs {
-			tokens = append(tokens, tokenizer.Token{ID: id})
-		}
-		for _, w := range tokenizer.Windows(want.Tokens, want.Size, want.Overlap, want.Paragraphs.Cuts(tokens)...) {
-			got = append(got, [4]int{w.Start, w.End, w.KeepStart, w.KeepEnd})
-		}
-		if !slices.Equal(got, want.Windows) {
-			t.Errorf("got %v, want %+v", got, want)
 		}
 	}
 }

@@ -39,7 +39,18 @@ func (t *Tokenizer) Encode(text string) []Token {
 	encoder := encoder{Tokenizer: t, text: text, tokens: make([]Token, 0, len(text)/3), word: make([]char, 0, 16)}
 	t.normalizer.each(text, encoder.add)
 	encoder.endWord()
-	return encoder.tokens
+	tokens := encoder.tokens
+	// A very long run of ASCII letters and digits is cut into several words, and is still one.
+	for at := 1; at < len(tokens); at++ {
+		if start := tokens[at].Start; tokens[at-1].End == start && isAlphanumeric(text[start-1]) && isAlphanumeric(text[start]) {
+			tokens[at].Continues = true
+		}
+	}
+	return tokens
+}
+
+func isAlphanumeric(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
 }
 
 // encoder holds the state of one call to Encode.

@@ -1,26 +1,107 @@
 package tokenizer
 
-import "slices"
+import (
+	"slices"
+	"sort"
+)
+
+// Stretch says that tokens [First, Stop) are decoded together. The model also sees those from Start, which may hold a cue.
+type Stretch struct{ Start, First, Stop int }
 
 // Window says that tokens [Start, End) go through the model together, and that [KeepStart, KeepEnd) take their
 // emissions from it.
 type Window struct{ Start, End, KeepStart, KeepEnd int }
 
-// Windows keeps each token once: neighbours divide their overlap at its midpoint. size counts [CLS] and [SEP].
-// No window crosses a cut.
-func Windows(tokenCount, size, overlap int, cuts ...int) []Window {
-	var all []Window
-	kept := 0
-	for _, stop := range append(cuts, tokenCount) {
-		for start := kept; kept < stop; {
-			end := min(start+size-2, stop)
-			keepEnd := end
-			if end < stop {
-				keepEnd -= overlap / 2
+// Windowing cuts a long text into stretches that are read and decoded apart, and those into windows.
+type Windowing struct {
+	Size       int // with [CLS] and [SEP]
+	Overlap    int
+	Paragraphs *Paragraphs // if nil, a whole text is one stretch
+}
+
+// Stretches each fill most of one window where they can, and end with a line or a sentence.
+func (w Windowing) Stretches(text string, tokens []Token) (all []Stretch) {
+	if w.Paragraphs == nil {
+		return []Stretch{{0, 0, len(tokens)}}
+	}
+	body, breaks, first := w.Size-2, w.breaks(text, tokens), 0
+	for _, stop := range append(w.Paragraphs.cuts(tokens), len(tokens)) {
+		start := first
+		for stop-start > body {
+			cut := cutAfter(tokens, breaks, start, body)
+			if cut >= stop {
+				break
 			}
-			all = append(all, Window{start, end, kept, keepEnd})
-			start, kept = end-overlap, keepEnd
+			all = append(all, Stretch{start, first, cut})
+			start, first = cut-w.Overlap/2, cut
 		}
+		all, first = append(all, Stretch{start, first, stop}), stop
+	}
+	return all
+}
+
+// breaks returns the tokens that open a line or a sentence.
+func (w Windowing) breaks(text string, tokens []Token) (breaks []int) {
+	for at := range tokens {
+		from := 0
+		if at > 0 {
+			from = int(tokens[at-1].Start)
+		}
+		for place := from + 1; place <= int(tokens[at].Start) && int(tokens[at].ID) != *w.Paragraphs.LineBreak; place++ {
+			if text[place-1] == '\n' || opensSentence(text, place) {
+				breaks = append(breaks, at)
+				break
+			}
+		}
+	}
+	return breaks
+}
+
+// opensSentence wants four small letters before the full stop, which rules out "Mr." and "Blvd.".
+func opensSentence(text string, at int) bool {
+	if at < 6 || text[at-1] != ' ' || text[at] < 'A' || text[at] > 'Z' {
+		return false
+	}
+	for _, letter := range []byte(text[at-6 : at-2]) {
+		if letter < 'a' || letter > 'z' {
+			return false
+		}
+	}
+	return text[at-2] == '.' || text[at-2] == '!' || text[at-2] == '?'
+}
+
+// cutAfter returns the break of the highest rank in a window's second half or, if that has none, the next break.
+//
+// The rank depends only on the tokens nearby. So after an edit the cuts soon fall where they did before, and the cache
+// knows the stretches that follow.
+func cutAfter(tokens []Token, breaks []int, start, body int) int {
+	later := breaks[sort.SearchInts(breaks, start+body/2+1):]
+	if len(later) == 0 {
+		return len(tokens)
+	}
+	cut, highest := later[0], uint32(0)
+	for _, at := range later[:sort.SearchInts(later, start+body+1)] {
+		rank := uint32(2166136261) // FNV-1a, with a token id in place of each byte
+		for _, token := range tokens[max(at-6, 0):min(at+2, len(tokens))] {
+			rank = (rank ^ uint32(token.ID)) * 16777619
+		}
+		if rank >= highest {
+			cut, highest = at, rank
+		}
+	}
+	return cut
+}
+
+// Windows keeps each token of a stretch once: neighbours divide their overlap at its midpoint.
+func (w Windowing) Windows(s Stretch) (all []Window) {
+	for start, kept := s.Start, s.First; kept < s.Stop; {
+		end := min(start+w.Size-2, s.Stop)
+		keepEnd := end
+		if end < s.Stop {
+			keepEnd -= w.Overlap / 2
+		}
+		all = append(all, Window{start, end, kept, keepEnd})
+		start, kept = end-w.Overlap, keepEnd
 	}
 	return all
 }
@@ -33,11 +114,8 @@ type Paragraphs struct {
 	Shortest  *int
 }
 
-// Cuts returns the first token of each stretch but the first.
-func (p *Paragraphs) Cuts(tokens []Token) (cuts []int) {
-	if p == nil {
-		return nil
-	}
+// cuts returns the first token of each paragraph that is read apart from the one before.
+func (p *Paragraphs) cuts(tokens []Token) (cuts []int) {
 	start, end := 0, 0 // of the current paragraph, without the line breaks after it
 	for at, token := range tokens {
 		if int(token.ID) == *p.LineBreak {

@@ -13,7 +13,8 @@ from piicrf.crf.decoding import Scores, Transitions
 from piicrf.errors import PiicrfError
 from piicrf.tags import TYPE_NAME, tag_names, types_of
 from piicrf.text.paragraphs import Paragraphs
-from piicrf.text.tokens import LINE_BREAK_TOKEN, SpecialTokens, Windowing
+from piicrf.text.tokens import LINE_BREAK_TOKEN, SpecialTokens
+from piicrf.text.windows import Windowing
 
 FORMAT_VERSIONS = (1, 2)  # they have the same files; in 2 the tokenizer keeps line breaks
 MANIFEST = "manifest.json"

@@ -9,7 +9,8 @@ from piicrf.crf.decoding import Scores
 from piicrf.model import PiiCrfModel
 from piicrf.tagger import Tagger
 from piicrf.text.paragraphs import Paragraphs
-from piicrf.text.tokens import Vocabulary, Windowing
+from piicrf.text.tokens import Vocabulary
+from piicrf.text.windows import Windowing
 from piicrf.training import checkpoint
 
 

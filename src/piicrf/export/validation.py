@@ -20,7 +20,8 @@ from piicrf.model import PiiCrfModel
 from piicrf.spans import Example, Span
 from piicrf.synth import generate
 from piicrf.tagger import Tagger
-from piicrf.text.tokens import Vocabulary, Windowing, tokenize
+from piicrf.text.tokens import Vocabulary, tokenize
+from piicrf.text.windows import Windowing
 from piicrf.training import checkpoint
 
 # The texts end at whichever comes first. Work is tokens times the weights that each passes through: DistilBERT gets

@@ -11,7 +11,8 @@ import onnx
 
 from piicrf.bundle.runtime import INPUTS, OUTPUT
 from piicrf.evaluation.metrics import Counts
-from piicrf.text.tokens import SpecialTokens, Windowing
+from piicrf.text.tokens import SpecialTokens
+from piicrf.text.windows import Windowing
 
 SIZES = (256, 128, 64)
 # Shorter windows see less of a cue, so one is chosen only for this gain in F1, which is well above the noise.

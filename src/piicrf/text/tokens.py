@@ -1,14 +1,12 @@
-"""Text to tokens, and tokens to windows."""
+"""Text to tokens."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from tokenizers import Tokenizer, models
 
 from piicrf.errors import PiicrfError
-from piicrf.text.paragraphs import Paragraphs
 
 MAX_TEXT_LENGTH = 2_000_000  # code points
 # What a newly trained model's tokenizer reads in place of a line break.
@@ -62,46 +60,6 @@ class Vocabulary:
 
     def __post_init__(self) -> None:
         self.tokenizer = load_tokenizer(self.tokenizer_json)
-
-
-@dataclass(frozen=True)
-class Window:
-    """Tokens [start, end) go through the model together; [keep_start, keep_end) take their emissions from it."""
-
-    start: int
-    end: int
-    keep_start: int
-    keep_end: int
-
-
-@dataclass(frozen=True)
-class Windowing:
-    """How a long text is cut. `size` counts the two special tokens."""
-
-    size: int = 256
-    overlap: int = 64
-    paragraphs: Paragraphs | None = None
-
-    @classmethod
-    def of(cls, size: int, paragraphs: Paragraphs | None = None) -> "Windowing":
-        """With an overlap that leaves a token at the edge enough context, and runs few tokens twice."""
-        return cls(size, min(size // 4, 32), paragraphs)
-
-    def windows(self, token_count: int, cuts: Sequence[int] = ()) -> list[Window]:
-        """Each token is kept once: neighbouring windows divide their overlap at its midpoint. None crosses a cut."""
-        body = self.size - 2
-        windows: list[Window] = []
-        for first, stop in pairwise([0, *cuts, token_count]):
-            start = kept = first
-            while kept < stop:
-                end = min(start + body, stop)
-                keep_end = end if end == stop else end - self.overlap // 2
-                windows.append(Window(start, end, kept, keep_end))
-                start, kept = end - self.overlap, keep_end
-        return windows
-
-    def over(self, ids: Sequence[int]) -> list[Window]:
-        return self.windows(len(ids), self.paragraphs.cuts(ids) if self.paragraphs else ())
 
 
 def load_tokenizer(tokenizer_json: str) -> Tokenizer:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypedDict
 
 from piicrf.spans import ANY_LABEL, Example, Span
-from piicrf.text.tokens import Tokens, Vocabulary, Windowing, tokenize
+from piicrf.text.tokens import Tokens, Vocabulary, tokenize
+from piicrf.text.windows import Windowing
 
 Choice = tuple[int, ...]  # the tag ids that a token may take; empty for any
 
