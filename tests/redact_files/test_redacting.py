@@ -11,7 +11,7 @@ import pytest
 
 from piicrf import restore
 from piicrf.cli import main
-from piicrf.redact_files import finding, progress
+from piicrf.redact_files import finding
 
 ROOT = Path(__file__).parents[2]
 TABLE, MASKED = "dob\r\n1981-07-09\r\n", "dob\r\n[DATEOFBIRTH_1]\r\n"
@@ -120,7 +120,7 @@ def test_a_full_disk_leaves_the_old_output_with_the_old_mapping(bundle, tmp_path
 @pytest.mark.slow
 def test_the_output_does_not_depend_on_the_workers(run, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(finding, "_TASK_WEIGHT", 500)
-    monkeypatch.setattr(progress, "SECONDS_IN_A_LOG", 0)
+    monkeypatch.setattr("piicrf.terminal.SECONDS_IN_A_LOG", 0)
     (tmp_path / "in" / "b.jsonl").write_bytes((ROOT / "tests/fixtures/checkpoint/validation.jsonl").read_bytes())
     for workers in (1, 3):
         assert run(f"in --out {workers} --style standin --workers {workers}") == 0

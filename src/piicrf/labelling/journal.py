@@ -2,19 +2,17 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from piicrf.errors import say
 from piicrf.labelling.findings import Finding
-from piicrf.terminal import time_left
+from piicrf.terminal import StatusLine, time_left
 
 Finder = Callable[[Sequence[str]], list[list[Finding]]]
 
 _TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 256, 20_000
-_SECONDS_BETWEEN_LINES = 10
 
 
 class Journal:
@@ -37,7 +35,7 @@ class Journal:
         if len(waiting) < len(distinct):
             say(f"{stage}: {len(distinct) - len(waiting):,} texts are done from an earlier run")
         total, read = sum(len(text) for _, text in waiting), 0
-        started = reported = time.monotonic()
+        status = StatusLine()
         while waiting:
             batch: dict[str, str] = {}
             before = read
@@ -49,10 +47,10 @@ class Journal:
             with self._path.open("a", encoding="utf-8") as stream:
                 stream.writelines("\n" + json.dumps(entry) for entry in found.items())
             self._done |= found
-            if (now := time.monotonic()) - reported >= _SECONDS_BETWEEN_LINES:
+            if status.is_due():
                 done = len(distinct) - len(waiting)
-                say(f"{stage}: {done:,}/{len(distinct):,} texts  {time_left(started, read, total)}")
-                reported = now
+                status.show(f"{stage}: {done:,}/{len(distinct):,} texts  {time_left(status.started, read, total)}")
+        status.close()
         return [self._done[key] for key in keys]
 
     def remove(self) -> None:

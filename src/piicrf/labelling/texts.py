@@ -1,9 +1,8 @@
 """Unlabelled texts, from plain files, folders, JSON rows or a table's column."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from piicrf.corpora.csv_files import header_with, read_csv
 from piicrf.corpora.json_files import looks_like_json, read_json
@@ -11,10 +10,9 @@ from piicrf.corpora.rows import MAX_TEXT_CHARACTERS, BadRow, Place, Record, fiel
 from piicrf.corpora.span_rows import TEXT_FIELDS
 from piicrf.corpora.text_files import head_of, open_text
 from piicrf.errors import PiicrfError, say
-from piicrf.redact_files.documents import COMPRESSIONS, SUFFIXES
+from piicrf.redact_files.documents import files_in, format_of
 
 _HEAD_CHARACTERS = 1 << 16
-_FORMATS = {suffix: name for name in ("text", "json", "jsonl", "csv") for suffix in SUFFIXES[name]}
 
 
 class Row(NamedTuple):
@@ -28,13 +26,7 @@ def files_of(paths: Iterable[Path]) -> list[Path]:
     files: list[Path] = []
     for path in paths:
         if path.is_dir():
-            found = [Path(parent, name) for parent, _, names in os.walk(path, onerror=_raise) for name in names]
-            shown = [file for file in found if not any(part[0] == "." for part in file.relative_to(path).parts)]
-            if not (chosen := sorted(file for file in shown if _format(file) and file.is_file())):
-                raise PiicrfError(f"{path} holds no file that ends in {', '.join(_FORMATS)}; name its files one by one")
-            if others := len(found) - len(chosen):
-                say(f"not read in {path}: {others:,} that are hidden, or do not end in {', '.join(_FORMATS)}")
-            files += chosen
+            files += files_in(path, ("text", "json", "jsonl", "csv"))
         elif path.is_file():
             files.append(path)
         else:
@@ -64,13 +56,8 @@ def read_rows(files: Iterable[Path], column: str | None = None, id_column: str |
     return rows
 
 
-def _format(file: Path) -> str | None:
-    plain = file.with_suffix("") if file.suffix.lower() in COMPRESSIONS else file
-    return _FORMATS.get(plain.suffix.lower())
-
-
 def _records(stream: TextIO, file: Path, names: tuple[str, ...]) -> Iterator[Record]:
-    name, kind = str(file), _format(file)
+    name, kind = str(file), format_of(file.name)
     head = head_of(stream, name, _HEAD_CHARACTERS)
     if kind in ("json", "jsonl") or (not kind and looks_like_json(head)):
         yield from read_json(stream, name, head)
@@ -105,7 +92,3 @@ def _row(record: Any, place: Place, names: tuple[str, ...], id_column: str | Non
     if not isinstance(identifier, str | int):
         identifier = str(identifier)
     return Row(text_of("" if text is None else text), source if identifier == "" else identifier, source)
-
-
-def _raise(error: OSError) -> NoReturn:
-    raise error

@@ -3,14 +3,14 @@
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
 
 from piicrf.corpora.rows import MAX_ROW_CHARACTERS
 from piicrf.corpora.text_files import open_text, pieces_of
-from piicrf.errors import PiicrfError
+from piicrf.errors import PiicrfError, say
 from piicrf.redact_files.csv_parts import csv_parts
 from piicrf.redact_files.json_parts import json_parts, jsonl_parts
 from piicrf.redact_files.mail_parts import MailDocument
@@ -51,6 +51,29 @@ def ending_of(name: str) -> str:
 def format_of(name: str) -> str | None:
     suffix = re.match(r"\.?[a-z]*", ending_of(name).lower())
     return next((kind for kind, suffixes in SUFFIXES.items() if suffix and suffix[0] in suffixes), None)
+
+
+def files_in(folder: Path, kinds: Collection[str]) -> list[Path]:
+    """The files of those kinds in the folder and its subfolders, in name order. The others are named to the user."""
+    chosen: list[Path] = []
+    left_out: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=_raise):
+        closed = [name for name in folders if name.startswith(".") or Path(parent, name).is_symlink()]
+        folders[:] = set(folders).difference(closed)
+        for path in (Path(parent, name) for name in (*names, *closed)):
+            is_taken = format_of(path.name) in kinds and path.is_file() and not path.name.startswith(".")
+            (chosen if is_taken else left_out).append(path)
+    if not chosen:
+        endings = ", ".join(suffix for kind in kinds for suffix in SUFFIXES[kind])
+        raise PiicrfError(f"{folder} holds no {endings} file; check the folder, or name a file")
+    if left_out:
+        named = "".join(f"\n  {path}" for path in sorted(left_out))
+        say(f"left out of {folder}: {len(left_out):,} that are hidden, linked folders or of other kinds{named}")
+    return sorted(chosen)
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def document(path: Path | None, kind: str, encoding: str | None) -> Document:

@@ -1,7 +1,6 @@
 """Redacting a file or a folder. Outputs appear whole or not at all, and never in an input's place."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,7 +13,7 @@ from xopen import xopen
 
 from piicrf.errors import PiicrfError, say
 from piicrf.files import new_folder, replacing_file, require_apart
-from piicrf.redact_files.documents import COMPRESSIONS, SUFFIXES, Document, document, format_of
+from piicrf.redact_files.documents import COMPRESSIONS, SUFFIXES, Document, document, files_in, format_of
 from piicrf.redact_files.file_names import FileNames
 from piicrf.redact_files.finding import Finder
 from piicrf.redact_files.mail_parts import MailDocument
@@ -34,7 +33,7 @@ class FileRedactor:
 
     def run(self, source: Path | None, out: Path | None, mapping: Path | None) -> None:
         """None stands for standard input, standard output and no mapping."""
-        files = self._files_in(source) if source and source.is_dir() else None
+        files = files_in(source, [self.format] if self.format else SUFFIXES) if source and source.is_dir() else None
         _check_outputs(out, mapping, [source, *(files or ())] if source else [], is_folder=files is not None)
         if files and not out:
             raise PiicrfError(f"{source} is a folder; name a new folder for the result with --out")
@@ -100,28 +99,6 @@ class FileRedactor:
         parts = masked(parts, self.finder.selection, self.style, str(seed))
         with _compressed(sink, name) as packed:
             source.write(_logged(parts, log) if log else parts, packed)
-
-    def _files_in(self, folder: Path) -> list[Path]:
-        kinds = [self.format] if self.format else list(SUFFIXES)
-        chosen: list[Path] = []
-        left_out: list[Path] = []
-        for parent, folders, names in os.walk(folder, onerror=_raise):
-            closed = [name for name in folders if name.startswith(".") or Path(parent, name).is_symlink()]
-            folders[:] = set(folders).difference(closed)
-            for path in (Path(parent, name) for name in (*names, *closed)):
-                is_taken = format_of(path.name) in kinds and path.is_file() and not path.name.startswith(".")
-                (chosen if is_taken else left_out).append(path)
-        if not chosen:
-            endings = ", ".join(suffix for kind in kinds for suffix in SUFFIXES[kind])
-            raise PiicrfError(f"{folder} holds no {endings} file; check the folder and --format")
-        if left_out:
-            named = "".join(f"\n  {path}" for path in sorted(left_out))
-            say(f"not copied from {folder}: {len(left_out):,} that are hidden, linked folders or of other kinds{named}")
-        return sorted(chosen)
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 @contextmanager

@@ -1,16 +1,14 @@
 """The labelled files of one evaluation."""
 
-import sys
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 from piicrf.corpora import Source
 from piicrf.corpora.labels import LabelMapper
 from piicrf.corpora.reading import GoodRow, mapper_for, read_rows
 from piicrf.errors import PiicrfError
 from piicrf.spans import Example
-
-_PROGRESS_INTERVAL = 100  # texts
-_CLEAR_LINE = "\r\x1b[K"
+from piicrf.terminal import StatusLine
 
 
 class Sources:
@@ -29,15 +27,13 @@ class Sources:
             yield spec, self._examples(source, self._labellers[spec])
 
     def _examples(self, source: Source, mapper: LabelMapper) -> Iterator[Example]:
-        watched = sys.stderr.isatty()
-        for number, (place, row) in enumerate(read_rows(source, mapper), 1):
-            if isinstance(row, GoodRow):
-                yield row.example
-            elif self._skip_bad:
-                self.skipped_rows += 1
-            else:
-                raise PiicrfError(f"{place}: {row} (--skip-bad leaves such rows out)")
-            if watched and number % _PROGRESS_INTERVAL == 0:
-                print(f"{_CLEAR_LINE}{source.path}: {number:,} rows\r", end="", file=sys.stderr, flush=True)
-        if watched:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+        with closing(StatusLine()) as status:
+            for number, (place, row) in enumerate(read_rows(source, mapper), 1):
+                if isinstance(row, GoodRow):
+                    yield row.example
+                elif self._skip_bad:
+                    self.skipped_rows += 1
+                else:
+                    raise PiicrfError(f"{place}: {row} (--skip-bad leaves such rows out)")
+                if status.is_due():
+                    status.show(f"{source.path}: {number:,} rows")
