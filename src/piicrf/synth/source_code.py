@@ -67,8 +67,9 @@ def draw_excerpt(dice: Dice, split: str) -> Excerpt:
     """A few lines of one file, with the doubtful words labelled as unknown. It may have none."""
     files = _files(split)
     kind = dice.weighted({kind: kind.weight for kind in files})
-    path = dice.pick(dice.pick(files[kind]))
-    lines = [line.rstrip() for line in path.read_text(encoding="utf-8", errors="replace").splitlines()]
+    path = Path(dice.pick(dice.pick(files[kind])))
+    usable = path.is_file() and path.stat().st_size in _FILE_SIZES
+    lines = [line.rstrip() for line in path.read_text("utf-8", "replace").splitlines()] if usable else []
     # Variables that are named like secrets are the likeliest false alarms.
     starts = [at for at, line in enumerate(lines) if _SECRET_NAME.search(line)] if dice.chance(0.3) else []
     start = max(0, dice.pick(starts) - dice.between(0, 2)) if starts else dice.between(0, len(lines))
@@ -118,19 +119,19 @@ def as_shown(dice: Dice, path: str, lines: list[Pieces]) -> Pieces:
 
 
 @cache
-def _files(split: str) -> dict[Kind, list[list[Path]]]:
+def _files(split: str) -> dict[Kind, list[list[str]]]:
     """For each kind, the files of each library that has some, so that a large library does not drown the others."""
     files = defaultdict(list)
     for root, paths in _libraries().items():
-        own = [path for path in paths if split_of(str(path)[len(root) :]) == split]
+        own = [root + path for path in paths if split_of(path) == split]
         for kind in _KINDS:
-            chosen = [path for path in own if path.name.endswith(kind.endings)]
+            chosen = [path for path in own if path.endswith(kind.endings)]
             files[kind] += [chosen] * round(len(chosen) ** 0.5)
     return {kind: groups for kind, groups in files.items() if groups}
 
 
 @cache
-def _libraries() -> dict[str, list[Path]]:
+def _libraries() -> dict[str, list[str]]:
     roots = [sysconfig.get_path("stdlib"), *filter(None, map(_package_folder, _PACKAGES))]
     roots += sorted(str(folder) for root in roots[1:] for folder in Path(root).parent.glob(f"{Path(root).name}-*-info"))
     if go := shutil.which("go"):
@@ -143,10 +144,13 @@ def _package_folder(name: str) -> str:
     return next(iter(spec.submodule_search_locations or ()), "") if spec else ""
 
 
-def _source_paths(root: str) -> list[Path]:
+def _source_paths(root: str) -> list[str]:
+    """Relative to `root`, and as strings, since there are tens of thousands."""
     endings = tuple(ending for kind in _KINDS for ending in kind.endings)
     paths = []
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if not _SKIPPED.fullmatch(name)]
-        paths += [Path(folder, name) for name in names if name.endswith(endings) and not _CREDITS.match(name)]
-    return sorted((path for path in paths if path.is_file() and path.stat().st_size in _FILE_SIZES), key=str)
+        paths += [
+            f"{folder[len(root) :]}/{name}" for name in names if name.endswith(endings) and not _CREDITS.match(name)
+        ]
+    return sorted(paths)
