@@ -47,7 +47,7 @@ class Cache:
         return entities
 
 
-def scope_of(detector: Hashable, selection: Selection, caller: str) -> Hashable:
+def scope_of(detector: object, selection: Selection, caller: str) -> Hashable:
     """Everything but the text that an entry depends on."""
     policy = selection.policy
     return detector, policy.name if policy.name in (BROAD, PERSONAL) else policy, _digest(repr((caller, selection)))
