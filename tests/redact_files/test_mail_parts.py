@@ -49,6 +49,12 @@ def test_attachments_are_searched_or_dropped_and_counted(redact, listed, capsys)
     assert content.count(b"\n") == content.count(b"\r\n")
 
 
+@pytest.mark.parametrize("end", [b"\r", b"\r\n", b"  \n"])
+def test_a_word_that_is_wrapped_is_found_with_any_line_end(redact, listed, end):
+    content = b"Content-Transfer-Encoding: Quoted-Printable~" + end.strip(b" ") + b"to Hed=~da~"
+    assert parsed(redact(content.replace(b"~", end), "eml", *listed)).get_content().strip() == "to [X_1]"
+
+
 def test_a_message_that_names_no_character_set_takes_the_flag_s(redact, listed):
     content = "Subject: Zoë\n\nZoë\n".encode("cp1252")
     with pytest.raises(ValueError, match="--encoding"):

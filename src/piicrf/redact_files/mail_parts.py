@@ -3,6 +3,7 @@
 import email.errors
 import email.policy
 import hashlib
+import quopri
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ _SEARCHED = re.compile(r"text/(?:plain|html|csv|tab-separated-values|markdown|xm
 # The new message gets its own content headers, and a signature or a key would identify the old one.
 _LEFT_OUT = re.compile(r"content-.*|mime-version|.*-signature|arc-.*|autocrypt.*|face|x-face")
 _THREAD = ("message-id", "in-reply-to", "references", "resent-message-id")
-_ENCODINGS = ("", "7bit", "8bit", "binary", "quoted-printable", "base64")
+_NOT_ENCODED = ("", "7bit", "8bit", "binary")
 # After one of these, encoded text would be searched as it is written.
 _FATAL_DEFECTS = (
     email.errors.MissingHeaderBodySeparatorDefect,
@@ -50,7 +51,7 @@ class MailDocument:
                     f"{self._name}: the message has more than {MAX_MAIL_BYTES:,} bytes; remove attachments"
                 )
             self._policy = email.policy.default.clone(linesep="\r\n" if b"\r\n" in content[:1000] else "\n")
-            fill = self._message(email.message_from_bytes(content, policy=self._policy))
+            fill = self._message(email.message_from_bytes(re.sub(rb"\r\n?", b"\n", content), policy=self._policy))
         fields, self._fields = self._fields, []
         yield Part("", fields, 1, 1, rebuild=lambda: self._made(fill), file=self._name, share_read=1)
 
@@ -116,21 +117,20 @@ class MailDocument:
     def _body(self, message: Any) -> Fill | None:
         """None for what cannot be searched."""
         kind, subtype = message.get_content_type(), message.get_content_subtype()
-        if str(message.get("content-transfer-encoding", "")).strip().lower() not in _ENCODINGS:
-            kind = ""
-        if kind == "message/rfc822" and str(message.get("content-transfer-encoding")).lower() not in _ENCODINGS[-2:]:
+        transfer = str(message.get("content-transfer-encoding", "")).strip().lower()
+        if kind == "message/rfc822" and transfer in _NOT_ENCODED:
             inner = self._message(message.get_payload(0))
             return lambda new: new.set_content(self._made(inner))
         if kind.startswith("multipart/") and message.is_multipart():
             return self._multipart(message, subtype if subtype in ("alternative", "related") else "mixed")
-        if not _SEARCHED.fullmatch(kind):
+        if not _SEARCHED.fullmatch(kind) or transfer not in (*_NOT_ENCODED, "quoted-printable", "base64"):
             self.dropped += 1
             return None
         filename = self._field("file", " ".join((message.get_filename() or "").split()))
-        text = self._field("", self._decoded(message.get_payload(decode=True), message.get_content_charset()))
+        text = self._field("", self._decoded(_content(message, transfer), message.get_content_charset()))
+        disposition = "attachment" if message.is_attachment() else None
 
         def fill(new: EmailMessage) -> None:
-            disposition = "attachment" if message.is_attachment() else None
             new.set_content(text(), subtype, disposition=disposition, filename=filename() or None)
             new.set_type(kind)
 
@@ -140,10 +140,11 @@ class MailDocument:
         children = [body for child in message.get_payload() if (body := self._body(child))]
         if any(isinstance(defect, _FATAL_DEFECTS) for child in message.get_payload() for defect in child.defects):
             raise ValueError
+        boundary = f"={_digest(message.get_boundary())}"  # the library would draw a random one
 
         def fill(new: EmailMessage) -> None:
             new["MIME-Version"] = "1.0"
-            new.add_header("Content-Type", f"multipart/{subtype}", boundary=f"={_digest(message.get_boundary())}")
+            new.add_header("Content-Type", f"multipart/{subtype}", boundary=boundary)
             new.set_payload([self._made(child) for child in children])
 
         return fill if children else None
@@ -156,6 +157,17 @@ class MailDocument:
                 f"{self._name}: a text is not in the character set that the message names; "
                 "if it names none, give --encoding, such as cp1252"
             ) from None
+
+
+def _content(message: Any, transfer: str) -> bytes:
+    """The library minds white space at the ends of lines, which a mail server may add (RFC 2045, section 6.7)."""
+    del message["content-transfer-encoding"]
+    if transfer == "base64":
+        message["content-transfer-encoding"] = transfer
+    content: bytes = message.get_payload(decode=True)
+    if transfer == "quoted-printable":
+        return quopri.decodestring(b"\n".join(line.rstrip() for line in content.split(b"\n")))
+    return content
 
 
 def _digest(text: str) -> str:

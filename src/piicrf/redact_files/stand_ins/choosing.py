@@ -82,6 +82,8 @@ class StandIns:
         if label == "URL" and (url := _URL.fullmatch(value)):
             site = words.name("site", "SURNAME", dice, double=False)
             return f"{url[1]}{url[2]}{site}.{dice.choice(_DOMAINS)}{numbers.scrambled(url[3], dice) or ''}"
+        if re.fullmatch(r"\d+\.0", value):  # as pandas writes a column of whole numbers that has a gap
+            return f"{self._make(label, value[:-2], dice, attempt)}.0"
         return numbers.MAKERS.get(label, numbers.scrambled)(value, dice)
 
     def _login(self, value: str, dice: Random) -> str | None:

@@ -30,7 +30,7 @@ _PHONES = [
         (r"()\d+", "999"),
     )
 ]
-_EXTENSION = re.compile(r"(?i)(?<=\d) ?,? ?(?:x|ext\.?) ?\d+$|\.0$")
+_EXTENSION = re.compile(r"(?i)(?<=\d) ?,? ?(?:x|ext\.?) ?\d+$")
 # How the test cards of payment providers begin.
 _CARDS = {"2": "222300", "3": "378282", "4": "400000", "5": "555555", "6": "601111"}
 # A stand-in passes those of these checks that its original passes.
@@ -93,11 +93,11 @@ def phone(value: str, dice: Random) -> str | None:
 
 
 def card(value: str, dice: Random) -> str | None:
-    digits = re.sub(r"\D", "", value.removesuffix(".0"))
+    digits = re.sub(r"\D", "", value)
     if len(digits) < 12:
         return scrambled(value, dice)
     body = _poured(digits[:-1], _CARDS.get(digits[0], _CARDS["4"]), dice)
-    return _poured(value, f"{body}{luhn.calc_check_digit(body)}0", dice)
+    return _poured(value, f"{body}{luhn.calc_check_digit(body)}", dice)
 
 
 def bank_account(value: str, dice: Random) -> str | None:
