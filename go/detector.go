@@ -26,7 +26,8 @@ var (
 	ErrClosed = tagger.ErrClosed
 )
 
-// Entity is a piece of personal data: its Text and Label, its Start and End in UTF-8 bytes, its Confidence, and its Source.
+// Entity is a piece of personal data: its Text and Label, its Start and End in UTF-8 bytes, its Confidence,
+// its Source, and the Rule that found it, if one did.
 type Entity = policy.Entity
 
 // Model runs a bundle's network. Package onnx has the usual one.
@@ -84,7 +85,7 @@ func (d *Detector) detect(ctx context.Context, text string, selection *selection
 	var matches policy.Matches
 	parallel.Both(len(text) > 512,
 		func() { tagged, err = d.tagger.Spans(ctx, readable.Text, selection.outsidePenalty, memory) },
-		func() { matches = selection.Policy.Find(readable.Text, d.bundle.Types) })
+		func() { matches = selection.Policy.Find(readable.Text) })
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func TestBundleGolden(t *testing.T) {
 		Emissions crf.Scores
 		Path      []int
 		Entities  map[string][]Entity
-		Personal  []Entity
+		Personal  []Entity `json:"under_personal"`
 	}
 	for _, want := range golden.Cases[detectionCase](t, path) {
 		readable := view.Readable(want.Text)
@@ -51,7 +51,7 @@ func TestBundleGolden(t *testing.T) {
 		if path, _, err := loaded.CRF.Viterbi(want.Emissions, want.Continues); err != nil || !slices.Equal(path, want.Path) {
 			t.Errorf("path of %q\n got %v, %v\nwant %v", want.Text, path, err, want.Path)
 		}
-		if want.Personal == nil { // the first release wrote this file, and its entities lack the rules'
+		if want.Personal == nil { // an earlier release wrote this file, with its own rules
 			continue
 		}
 		detector := &Detector{bundle: loaded}
@@ -61,7 +61,7 @@ func TestBundleGolden(t *testing.T) {
 				t.Fatal(err)
 			}
 			found, err := tagger.Decode(context.Background(), loaded, readable.Text, tokens, want.Emissions, s.outsidePenalty)
-			matches := s.Policy.Find(readable.Text, detector.Types())
+			matches := s.Policy.Find(readable.Text)
 			if got := s.apply(want.Text, readable, found, matches); err != nil || !golden.SameEntities(got, golden.InBytes(want.Text, expected)) {
 				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", name, want.Text, got, err, expected)
 			}

@@ -52,7 +52,10 @@ func WithAllowList(values ...string) Option {
 func WithRepeats(repeats bool) Option { return func(s *selection) { s.Repeats = repeats } }
 
 // WithPolicy says what counts as personal data. The default, and the meaning of nil, is [policy.Broad].
-func WithPolicy(p *policy.Policy) Option { return func(s *selection) { s.Policy = (*rules.Policy)(p) } }
+// A later policy chooses the base, and the rules and allow-lists of an earlier one's file stay in force.
+func WithPolicy(p *policy.Policy) Option {
+	return func(s *selection) { s.Policy = rules.Layered(s.Policy, (*rules.Policy)(p)) }
+}
 
 func setOf(values []string) map[string]bool {
 	set := make(map[string]bool, len(values))

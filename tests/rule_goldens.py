@@ -115,7 +115,7 @@ def select(text, mentions, policy, **options):
         for one in mentions
         for start, end in Cells(view.text).cut(one.start, one.end, one.label)
     ]
-    return Selector(text, view, Selection(policy=policy, **options), ["EMAIL", "PASSWORD"]).entities(cut, 0)
+    return Selector(text, view, Selection(policy=policy, **options)).entities(cut, 0)
 
 
 def view_golden():
@@ -170,6 +170,6 @@ def _case(text, mentions, policy):
         "policy": policy,
         "mentions": [{"start": one.start, "end": one.end, "label": one.label} for one in mentions],
         "selected": [
-            {"start": one.start, "end": one.end, "label": one.label, "byRule": one.source == "rule"} for one in selected
+            {"start": one.start, "end": one.end, "label": one.label, "rule": one.rule} for one in selected
         ],
     }

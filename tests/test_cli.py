@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -42,7 +43,7 @@ def test_jsonl_gives_a_line_for_each_text(bundle, write_rows, capsys):
     empty, detected, _, redacted = map(json.loads, capsys.readouterr().out.splitlines())
     assert empty == {"entities": []} and detected["entities"]
     for entity in detected["entities"]:
-        assert list(entity) == ["start", "end", "label", "text", "confidence", "source"]
+        assert list(entity) == ["start", "end", "label", "text", "confidence", "source", "rule"]
         assert TEXT[entity["start"] : entity["end"]] == entity["text"]
     assert redacted["text"] != restore(**redacted) == TEXT
 
@@ -76,7 +77,8 @@ def test_the_top_level_modules_are_linked_into_the_package():
 def test_a_wheel_built_through_the_sdist_holds_the_whole_package_and_no_more(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True)
     source = ROOT / "src"
-    files = [path for path in source.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    walked = (Path(folder, name) for folder, _, names in os.walk(source, followlinks=True) for name in names)
+    files = [path for path in walked if "__pycache__" not in path.parts]
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         packed = {name: wheel.read(name) for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == {path.relative_to(source).as_posix(): path.read_bytes() for path in files}

@@ -88,9 +88,6 @@ func (s *Server) analyze(ctx context.Context, engine service.Engine, body []byte
 	if err != nil {
 		return nil, err
 	}
-	if types != nil { // Presidio's clients ask for IP_ADDRESS by name, whatever the server's policy
-		engine, _ = engine.WithAddresses()
-	}
 	options := requestOptions{Threshold: request.ScoreThreshold, Types: types, Allow: request.AllowList}
 	conversation, err := options.converse(engine, nil)
 	if err != nil {
@@ -126,8 +123,7 @@ func (s *Server) supportedEntities(w http.ResponseWriter, r *http.Request) error
 
 func typesByName(engine service.Engine) map[string][]string {
 	byName := map[string][]string{}
-	_, labels := engine.WithAddresses()
-	for _, label := range labels {
+	for _, label := range engine.KnownTypes() {
 		byName[presidioName(label)] = append(byName[presidioName(label)], label)
 	}
 	return byName

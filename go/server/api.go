@@ -102,6 +102,7 @@ type entity struct {
 	End        int     `json:"end_pos"`
 	Confidence float64 `json:"confidence"`
 	Source     string  `json:"source"`
+	Rule       string  `json:"rule"`
 }
 
 type detection struct {
@@ -111,7 +112,7 @@ type detection struct {
 func detectionOf(found []piicrf.Entity) detection {
 	entities := make([]entity, len(found))
 	for at, e := range found {
-		entities[at] = entity{e.Text, e.Label, e.Start, e.End, e.Confidence, e.Source}
+		entities[at] = entity{e.Text, e.Label, e.Start, e.End, e.Confidence, e.Source, e.Rule}
 	}
 	return detection{entities}
 }

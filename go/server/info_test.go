@@ -10,7 +10,7 @@ import (
 	"github.com/piicrf/piicrf/go/server"
 )
 
-func TestInfoNamesThePolicyThatAnOptionPutsInPlaceOfTheFile(t *testing.T) {
+func TestInfoNamesTheFileThatStaysInForceUnderAnOptionsPolicy(t *testing.T) {
 	dir := t.TempDir()
 	testbed.Write(t, dir, "policy.toml", []byte(`base = "broad"`))
 	personal, err := policy.Builtin(policy.Personal)
@@ -20,5 +20,5 @@ func TestInfoNamesThePolicyThatAnOptionPutsInPlaceOfTheFile(t *testing.T) {
 	config := server.Config{Options: []piicrf.Option{piicrf.WithPolicy(personal)}}
 	config.Policy = filepath.Join(dir, "policy.toml")
 	s := newServer(t, config, nil)
-	want(t, get(s, "/metrics"), 200, `policy="personal",policy_sha256=""`)
+	want(t, get(s, "/metrics"), 200, `policy="`+config.Policy+`"`)
 }

@@ -50,13 +50,13 @@ func TestAnalyzeAnswersAListWithLists(t *testing.T) {
 	wantJSON(t, got, `[[], [{"entity_type": "PERSON", "start": 0, "end": 3}]]`)
 }
 
-func TestAddressesAreFoundUnderAnyPolicyWhenAskedForByName(t *testing.T) {
+func TestAddressesAreFoundUnderAnyPolicy(t *testing.T) {
 	const text, address = `{"text": "from 81.2.69.142"`, `[{"entity_type": "IP_ADDRESS", "start": 5, "end": 16}]`
-	for name, unasked := range map[string]string{"broad": "[]", "personal": address} {
+	for _, name := range []string{"broad", "personal"} {
 		s := newServer(t, server.Config{Policy: name}, nil)
 		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON", "IP_ADDRESS"]}`), address)
 		wantJSON(t, post(s, "/analyze", text+`, "entities": ["PERSON"]}`), "[]")
-		wantJSON(t, post(s, "/analyze", text+"}"), unasked)
+		wantJSON(t, post(s, "/analyze", text+"}"), address)
 		want(t, get(s, "/supportedentities?language=en"), 200, `"IP_ADDRESS",`)
 	}
 }

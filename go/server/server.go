@@ -40,7 +40,7 @@ type Config struct {
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
 	// Policy is a built-in policy's name, or a policy file, which is read again at each Reload.
-	// A policy among the Options takes its place.
+	// A policy among the Options is laid over it, as piicrf.WithPolicy describes.
 	Policy string
 	// CacheBytes is the memory for remembering where the values of earlier texts were. A Reload empties the cache,
 	// and requests with different Authorization headers share nothing in it.

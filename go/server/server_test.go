@@ -18,7 +18,7 @@ import (
 
 func TestAnswers(t *testing.T) {
 	s := newServer(t, server.Config{}, nil)
-	const ann = `{"text": "Ann", "label": "FIRSTNAME", "start_pos": 5, "end_pos": 8, "source": "model"}`
+	const ann = `{"text": "Ann", "label": "FIRSTNAME", "start_pos": 5, "end_pos": 8, "source": "model", "rule": ""}`
 	for _, test := range [][3]string{
 		{"/v1/detect", `{"text": "😀 Ann"}`, `{"entities": [` + ann + `]}`},
 		{"/v1/detect", `{"text": ""}`, `{"entities": []}`},
@@ -45,10 +45,17 @@ func TestARequestsOptionsReplaceTheServers(t *testing.T) {
 	}
 }
 
-func TestARequestMayNameABuiltInPolicy(t *testing.T) {
-	s := newServer(t, server.Config{Policy: "personal"}, nil)
-	want(t, post(s, "/v1/detect", `{"text": "81.2.69.142"}`), 200, `"source":"rule"`)
-	wantJSON(t, post(s, "/v1/detect", `{"text": "81.2.69.142", "policy": "broad"}`), `{"entities": []}`)
+func TestTheOperatorsRulesStayInForceUnderARequestsPolicy(t *testing.T) {
+	open := func(context.Context) (*piicrf.Detector, error) {
+		detector, _ := testbed.NewDetector(t, map[string]string{"Mozart": "FIRSTNAME", "41": "AGE"})
+		return detector, nil
+	}
+	s := newServer(t, server.Config{Open: open, Policy: "../../tests/fixtures/policy.toml"}, nil)
+	for policy, name := range map[string]string{"null": "Mozart", `"personal"`: "Mozart", `"broad"`: "[FIRSTNAME_1]"} {
+		request := `{"text": "Mozart has it on bluefin from 81.2.69.142", "policy": ` + policy + `}`
+		want(t, post(s, "/v1/redact", request), 200, `"`+name+` has it on [PROJECT_1] from 81.2.69.142"`)
+		want(t, post(s, "/v1/detect", request), 200, `"source":"rule","rule":"policy:11"`)
+	}
 }
 
 func TestBadRequestsGetTheCauseAndNoneOfTheirText(t *testing.T) {
@@ -187,12 +194,12 @@ func TestWorkPastTheTimeLimitIsStopped(t *testing.T) {
 
 func TestReload(t *testing.T) {
 	gate := newGate()
-	next, oldModel := testbed.NewDetector(t, phrases)
+	next, oldModel := testbed.NewDetector(t, map[string]string{"Ann": "PET"})
 	oldModel.Before = gate.hold
 	var failure error
 	s := newServer(t, server.Config{
 		Open:    func(context.Context) (*piicrf.Detector, error) { return next, failure },
-		Options: []piicrf.Option{piicrf.WithTypes("FIRSTNAME")},
+		Options: []piicrf.Option{piicrf.WithTypes("PET")},
 	}, nil)
 
 	failure = errors.New("damaged")
@@ -207,16 +214,16 @@ func TestReload(t *testing.T) {
 	want(t, get(s, "/metrics"), 200, `piicrf_reloads_total{result="failure"} 2`)
 
 	inFlight := gate.start(s, "Ann Bob")
-	next, _ = testbed.NewDetector(t, map[string]string{"Bob": "FIRSTNAME"})
+	next, _ = testbed.NewDetector(t, map[string]string{"Bob": "PET"})
 	reloaded := make(chan error)
 	go func() { reloaded <- s.Reload(ctx) }()
 	for switched := false; !switched && !t.Failed(); {
 		got := post(s, "/v1/redact", `{"text": "Ann Bob"}`)
-		want(t, got, 200, "FIRSTNAME_1")
-		switched = strings.Contains(got.Body.String(), "Ann [FIRSTNAME_1]")
+		want(t, got, 200, "PET_1")
+		switched = strings.Contains(got.Body.String(), "Ann [PET_1]")
 	}
 	close(gate.opened)
-	want(t, <-inFlight, 200, "~[FIRSTNAME_1] Bob")
+	want(t, <-inFlight, 200, "~[PET_1] Bob")
 	if err := <-reloaded; err != nil || !oldModel.Closed.Load() {
 		t.Errorf("the old model was not closed: %v", err)
 	}

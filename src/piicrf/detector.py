@@ -10,7 +10,7 @@ from piicrf.bundle.folder import MANIFEST
 from piicrf.bundle.hub import bundle_folder, is_on_hub
 from piicrf.errors import PiicrfError
 from piicrf.masking.conversation import Conversation, Redaction
-from piicrf.policy.policy import Policy
+from piicrf.policy.policy import Policy, layered
 from piicrf.policy.selection import Options, Selection
 from piicrf.spans import Entity
 from piicrf.tagger import open_tagger
@@ -70,7 +70,7 @@ class Detector:
             if not isinstance(changes.get(name), str | None):
                 changes[name] = tuple(sorted(changes[name]))  # a copy, and the same for the cache in any order
         if "policy" in options:
-            changes["policy"] = Policy.load(options["policy"])
+            changes["policy"] = layered(self._selection.policy, Policy.load(options["policy"]))
         selection = replace(self._selection, **changes)
         self._tagger.check(selection)
         return selection

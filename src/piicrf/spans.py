@@ -69,3 +69,4 @@ class Entity:
     text: str
     confidence: float
     source: str = "model"  # or "rule"
+    rule: str = ""  # the name of the rule that found it

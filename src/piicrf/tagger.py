@@ -94,7 +94,7 @@ class Tagger:
         view, (penalty, threshold) = readable(text), self._setting(selection)
         tokens = _Packed(self._tokenize(view.text))
         mentions = self._mentions(view.text, tokens, partial(self._emissions, tokens.ids), penalty)
-        return Selector(text, view, selection, types_of(self.tags)).entities(mentions, threshold)
+        return Selector(text, view, selection).entities(mentions, threshold)
 
     def score(self, text: str) -> Scored:
         check_length(text)
@@ -152,7 +152,7 @@ class Tagger:
         return in_original(scored.text, scored.view, self.mentions(scored, outside_penalty))
 
     def selector(self, scored: Scored, selection: Selection) -> Selector:
-        return Selector(scored.text, scored.view, selection, types_of(self.tags))
+        return Selector(scored.text, scored.view, selection)
 
     def entities(self, scored: Scored, selection: Selection) -> list[Entity]:
         penalty, threshold = self._setting(selection)

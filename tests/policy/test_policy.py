@@ -1,13 +1,16 @@
 """The built-in rules, the personal policy, and the user's own."""
 
 import json
+import random
 import shutil
+from pathlib import Path
 
 import marked
 import pytest
 import rule_goldens
 
 from piicrf import Detector, PiicrfError, Policy
+from piicrf.text.view import readable
 
 PERSONAL = Policy.load("personal")
 
@@ -55,12 +58,49 @@ def test_an_unknown_policy_or_left_out_type_is_refused(detector):
         detector.detect("", policy=rule_goldens.load('\ufeff[allow]\ntypes = ["CITIES"]'))
 
 
-def test_broad_has_only_the_rules_for_the_bundle_s_types(detector):
-    text = "ines@example.org from 203.0.113.57"
-    assert [(e.label, e.source) for e in detector.detect(text, threshold=1)] == [("EMAIL", "rule")]
-    assert [e.text for e in detector.detect(text, threshold=1, policy="personal", types=["IPADDRESS"])] == [text[22:]]
-    with pytest.raises(PiicrfError, match="types"):
-        detector.detect(text, types=["IPADDRESS"])
+def test_a_finding_names_its_rule(detector):
+    text = "ines@example.org from 203.0.113.57 has EMP-204817 on Bluefin"
+    found = detector.detect(text, threshold=1, policy=rule_goldens.load(rule_goldens.OWN_POLICY))
+    assert [entity.rule for entity in found] == ["email", "policy:4", "policy:12"]
+    assert [entity.rule for entity in detector.detect(text, threshold=1, types=["IPADDRESS"])] == ["ipv4"]
+    assert {entity.rule for entity in detector.detect("Hi, I am Maria Keller.")} == {""}
+
+
+@pytest.mark.parametrize(("policy", "name"), [("personal", []), ("broad", ["Marie", "Curie"])])
+def test_the_detector_s_file_stays_in_force_under_a_call_s_policy(bundle, policy, name):
+    detector = Detector(bundle, policy=rule_goldens.load(rule_goldens.OWN_POLICY))
+    text, mentions, _ = marked.parse("«FIRSTNAME|Marie» «SURNAME|Curie» has EMP-204817 and B-7 on 203.0.113.57")
+    found = rule_goldens.select(text, mentions, detector.selection(policy=policy).policy)
+    assert [entity.text for entity in found] == [*name, "EMP-204817"]
+    own = rule_goldens.load(f"base = '{policy}'\n[[rule]]\nlabel = 'BADGE'\npattern = 'B-7'")
+    assert [entity.text for entity in detector.detect(text, threshold=1, policy=own)] == ["EMP-204817", "B-7"]
+
+
+def test_broad_masks_all_that_personal_masks():
+    rng = random.Random(5)
+    cases = [marked.parse(line)[0] for name in ("rule_cases.txt", "personal_cases.txt") for line in marked.lines(name)]
+    labels = set()
+    for _ in range(300):
+        text = rng.choice([" ", "\n"]).join([*rng.sample(cases, 2), rule_goldens.awkward_text(rng)])
+        text = rng.choice([text, json.dumps({"a": text})])
+        mentions = rule_goldens.wild_mentions(rng, readable(text).text)
+        personal, broad = (rule_goldens.select(text, mentions, policy) for policy in (PERSONAL, Policy()))
+        assert masked_letters(text, personal) <= masked_letters(text, broad)
+        labels |= {entity.label for entity in personal}
+    assert labels >= {"IPADDRESS", "MACADDRESS", "PIN", "ACCOUNTNUM"}
+
+
+def masked_letters(text, entities):
+    return {at for entity in entities for at in range(entity.start, entity.end) if text[at].isalnum()}
+
+
+def test_a_policy_file_of_an_earlier_release_means_what_it_did():
+    text, mentions, masked = marked.parse(
+        "«EMPLOYEEID|EMP-204817», ‹AGE|41›, has locker «LOCKER|31» for «PROJECT|red kite» at "
+        "‹COMPANYNAME|Nordlicht Bikes›. See ‹URL|https://docs.example.com/u/ines› from 203.0.113.57"
+    )
+    policy = Policy.load(Path(__file__).parents[1] / "fixtures" / "policy.toml")
+    assert places(rule_goldens.select(text, mentions, policy)) == masked
 
 
 def test_a_secret_is_masked_elsewhere_unless_it_is_a_common_word():

@@ -117,6 +117,7 @@ func printEntities(ctx context.Context, d *piicrf.Detector, text string, options
 		Text       string  `json:"text"`
 		Confidence float64 `json:"confidence"`
 		Source     string  `json:"source"`
+		Rule       string  `json:"rule"`
 	}
 	found, err := d.Detect(ctx, text, options...)
 	if err != nil {
@@ -124,7 +125,7 @@ func printEntities(ctx context.Context, d *piicrf.Detector, text string, options
 	}
 	entities, counter := make([]entity, len(found)), codepoints.Counter{Text: text}
 	for at, e := range found {
-		entities[at] = entity{counter.Before(e.Start), counter.Before(e.End), e.Label, e.Text, e.Confidence, e.Source}
+		entities[at] = entity{counter.Before(e.Start), counter.Before(e.End), e.Label, e.Text, e.Confidence, e.Source, e.Rule}
 	}
 	return printJSON(map[string]any{"entities": entities})
 }

@@ -12,6 +12,8 @@ type Entity struct {
 	Confidence float64
 	// Source says what found the value: "model" or "rule".
 	Source string
+	// Rule is the name of the rule that found the value, and empty for the model.
+	Rule string
 }
 
 // Entities describes spans of the text to a caller.
@@ -19,10 +21,10 @@ func Entities(text string, spans []Span) []Entity {
 	entities := slices.Grow([]Entity(nil), len(spans))
 	for _, span := range spans {
 		source := "model"
-		if span.ByRule {
+		if span.Rule != "" {
 			source = "rule"
 		}
-		entities = append(entities, Entity{span.in(text), span.Label, span.Start, span.End, span.Confidence, source})
+		entities = append(entities, Entity{span.in(text), span.Label, span.Start, span.End, span.Confidence, source, span.Rule})
 	}
 	return entities
 }

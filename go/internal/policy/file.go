@@ -18,17 +18,26 @@ var typeName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,63}$`)
 
 type table = map[string]any
 
-// file checks a policy file, and keeps its first fault. Messages never quote a value or a pattern, which may be secret.
+// file is what a user's policy file adds to its base, and what it allows.
 type file struct {
-	policy *Policy
-	lines  []string
-	err    error
+	path              string
+	labels            []string
+	rules, allowRules []*rule
+	denied, allowed   values
+	leftOut           map[string]int // the line that names each type
+}
+
+// reader checks a policy file, and keeps its first fault. Messages never quote a value or a pattern, which may be secret.
+type reader struct {
+	*file
+	lines []string
+	err   error
 }
 
 // Parse reads a policy file. An error gives the name and the line.
 func Parse(name, source string) (*Policy, error) {
 	source = strings.TrimPrefix(source, "\ufeff")
-	f := &file{policy: &Policy{name: name, denied: values{ignoreCase: true}, leftOut: map[string]int{}}}
+	f := &reader{file: &file{path: name, denied: values{ignoreCase: true}, leftOut: map[string]int{}}}
 	for _, line := range strings.Split(source, "\n") {
 		f.lines = append(f.lines, strings.ReplaceAll(strings.TrimSpace(line), " ", ""))
 	}
@@ -41,7 +50,6 @@ func Parse(name, source string) (*Policy, error) {
 	if base, given := top["base"]; given && base != Broad.name && base != Personal.name {
 		f.fail(f.line("base", 0), `base must be "broad" or "personal"`)
 	}
-	f.policy.personal = top["base"] == Personal.name
 	entries, ok := listOf[table](top["rule"])
 	if !ok {
 		f.fail(f.line("rule", 0), "write each rule under a [[rule]] of its own")
@@ -57,7 +65,7 @@ func Parse(name, source string) (*Policy, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
-	return f.policy, nil
+	return newPolicy(name, top["base"] == Personal.name, []*file{f.file}), nil
 }
 
 // faultyLine finds a repeated key too, which the reader gives no position: it is where the same error first comes.
@@ -75,7 +83,7 @@ func faultyLine(source string, err error) int {
 	return len(lines)
 }
 
-func (f *file) addRule(entry table, line int) {
+func (f *reader) addRule(entry table, line int) {
 	f.checkKeys(entry, line, "label", "pattern", "values")
 	label, _ := entry["label"].(string)
 	if !typeName.MatchString(label) {
@@ -85,37 +93,38 @@ func (f *file) addRule(entry table, line int) {
 		}
 		f.fail(place, `a rule needs a label of letters, digits and underscores, such as "EMPLOYEEID"`)
 	}
-	f.policy.labels = append(f.policy.labels, label)
+	f.labels = append(f.labels, label)
+	name := fmt.Sprintf("policy:%d", line)
 	if entry["pattern"] != nil {
-		f.policy.rules = append(f.policy.rules, f.rule(label, entry["pattern"], f.line("pattern", line)))
+		f.rules = append(f.rules, f.rule(name, label, entry["pattern"], f.line("pattern", line)))
 	}
 	denied := f.values(entry, line)
 	if entry["pattern"] == nil && len(denied) == 0 {
 		f.fail(line, "a rule needs a pattern or values")
 	}
 	for _, value := range denied {
-		f.policy.denied.add(value, Span{Label: label, Confidence: 1, ByRule: true})
+		f.denied.add(value, Span{Label: label, Confidence: 1, Rule: name})
 	}
 }
 
-func (f *file) addAllowed(content any, line int) {
+func (f *reader) addAllowed(content any, line int) {
 	allow, ok := content.(table)
 	if !ok {
 		f.fail(line, "write what is allowed under one [allow]")
 	}
 	f.checkKeys(allow, line, "patterns", "types", "values")
 	for _, value := range f.values(allow, line) {
-		f.policy.allowed.add(value, Span{})
+		f.allowed.add(value, Span{})
 	}
 	for _, pattern := range f.strings(allow, "patterns", line) {
-		f.policy.allowRules = append(f.policy.allowRules, f.rule("", pattern, f.line("patterns", line)))
+		f.allowRules = append(f.allowRules, f.rule("", "", pattern, f.line("patterns", line)))
 	}
 	for _, label := range f.strings(allow, "types", line) {
-		f.policy.leftOut[label] = f.line("types", line)
+		f.leftOut[label] = f.line("types", line)
 	}
 }
 
-func (f *file) rule(label string, content any, line int) *rule {
+func (f *reader) rule(name, label string, content any, line int) *rule {
 	source, ok := content.(string)
 	if !ok {
 		f.fail(line, "a pattern must be one string")
@@ -130,10 +139,10 @@ func (f *file) rule(label string, content any, line int) *rule {
 	if pattern.MatchString("") {
 		f.fail(line, "a pattern matches the empty text; make it need at least one character")
 	}
-	return &rule{label: label, pattern: pattern, groups: []int{max(pattern.SubexpIndex("value"), 0)}, multiline: true}
+	return &rule{name: name, label: label, pattern: pattern, groups: []int{max(pattern.SubexpIndex("value"), 0)}, multiline: true}
 }
 
-func (f *file) values(entry table, line int) []string {
+func (f *reader) values(entry table, line int) []string {
 	all := f.strings(entry, "values", line)
 	for at, value := range all {
 		if value = strings.Trim(value, " \t\r\n"); value == "" || longer(value, MaxValueLength) {
@@ -144,7 +153,7 @@ func (f *file) values(entry table, line int) []string {
 	return all
 }
 
-func (f *file) strings(entry table, key string, line int) []string {
+func (f *reader) strings(entry table, key string, line int) []string {
 	all, ok := listOf[string](entry[key])
 	if !ok {
 		f.fail(f.line(key, line), key+` must be a list of strings, such as ["a", "b"]`)
@@ -165,7 +174,7 @@ func listOf[Item any](content any) (list []Item, ok bool) {
 	return list, ok || content == nil
 }
 
-func (f *file) checkKeys(entry table, line int, known ...string) {
+func (f *reader) checkKeys(entry table, line int, known ...string) {
 	for _, key := range slices.Sorted(maps.Keys(entry)) {
 		if !slices.Contains(known, key) {
 			f.fail(f.line(key, line), "unknown key; here the keys are "+strings.Join(known, ", "))
@@ -174,7 +183,7 @@ func (f *file) checkKeys(entry table, line int, known ...string) {
 }
 
 // line returns the first line after the given one that starts with a key or its table. TOML readers keep no positions.
-func (f *file) line(key string, after int) int {
+func (f *reader) line(key string, after int) int {
 	starts := []string{key + "=", key + ".", `"` + key + `"=`, "[" + key + "]", "[[" + key + "]]"}
 	for at := after; at < len(f.lines); at++ {
 		if slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(f.lines[at], start) }) {
@@ -184,8 +193,8 @@ func (f *file) line(key string, after int) int {
 	return max(after, 1)
 }
 
-func (f *file) fail(line int, message string) {
+func (f *reader) fail(line int, message string) {
 	if f.err == nil {
-		f.err = fmt.Errorf("%s, line %d: %s", f.policy.name, line, message)
+		f.err = fmt.Errorf("%s, line %d: %s", f.path, line, message)
 	}
 }

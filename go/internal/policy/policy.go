@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,42 +9,77 @@ import (
 	"github.com/piicrf/piicrf/go/internal/text/view"
 )
 
-// Policy says what counts as personal data. It never changes once it is made.
+// Policy says what counts as personal data: a built-in base, with the users' own files on top. It never changes once
+// it is made.
 type Policy struct {
-	name              string
-	personal          bool
-	rules, allowRules []*rule
-	denied, allowed   values
-	labels            []string
-	leftOut           map[string]int // the line that names each type
+	name     string
+	personal bool
+	files    []*file
+	// The same files on the other base. Caches know a policy by its address, so a request must not make a new one.
+	otherBase *Policy
 }
 
 // The built-in policies.
 var Broad, Personal = &Policy{name: "broad"}, &Policy{name: "personal", personal: true}
 
+func newPolicy(name string, personal bool, files []*file) *Policy {
+	p := &Policy{name: name, personal: personal, files: files}
+	p.otherBase = &Policy{name, !personal, files, p}
+	return p
+}
+
 // Name returns a built-in policy's name, or a file's path.
 func (p *Policy) Name() string { return p.name }
 
-// Types returns the labels that a model can give under the policy. It may leave out only what someone could find.
-func (p *Policy) Types(modelTypes []string) ([]string, error) {
-	types, found := slices.Clip(modelTypes), builtin().rules
-	for _, label := range slices.Sorted(maps.Keys(p.leftOut)) {
-		byRule := slices.ContainsFunc(found, func(r *rule) bool { return r.label == label })
-		if !byRule && !slices.Contains(modelTypes, label) && !slices.Contains(p.labels, label) {
-			return nil, fmt.Errorf("%s, line %d: neither the model nor a rule has the type %s", p.name, p.leftOut[label], label)
-		}
+// Layered lets a call's policy choose the base. The files of the standing policy stay in force beside the call's own.
+// Either may be nil, which means Broad.
+func Layered(standing, call *Policy) *Policy {
+	if call = cmp.Or(call, Broad); standing == nil || standing.files == nil {
+		return call
 	}
-	for _, r := range found {
-		if p.personal && !slices.Contains(types, r.label) {
-			types = append(types, r.label)
-		}
+	added := slices.DeleteFunc(slices.Clone(call.files), func(f *file) bool { return slices.Contains(standing.files, f) })
+	switch {
+	case len(added) > 0:
+		return newPolicy(call.name, call.personal, slices.Concat(standing.files, added))
+	case call.personal != standing.personal:
+		return standing.otherBase
 	}
-	for _, label := range p.labels {
+	return standing
+}
+
+// Types returns the labels that a finding can have under the policy. It may leave out only what someone could find.
+func (p *Policy) Types(modelTypes []string) (types []string, err error) {
+	labels := slices.Concat(modelTypes, builtin().labels)
+	for _, f := range p.files {
+		labels = append(labels, f.labels...)
+	}
+	for _, label := range labels {
 		if !slices.Contains(types, label) {
 			types = append(types, label)
 		}
 	}
+	for _, f := range p.files {
+		for _, label := range slices.Sorted(maps.Keys(f.leftOut)) {
+			if !slices.Contains(types, label) {
+				return nil, fmt.Errorf("%s, line %d: neither the model nor a rule has the type %s", f.path, f.leftOut[label], label)
+			}
+		}
+	}
 	return types, nil
+}
+
+func (p *Policy) leavesOut(label string) bool {
+	return slices.ContainsFunc(p.files, func(f *file) bool { return f.leftOut[label] > 0 })
+}
+
+func (p *Policy) findAllowed(text string) (places []Span) {
+	for _, f := range p.files {
+		places = append(places, f.allowed.find(text)...)
+		for _, r := range f.allowRules {
+			places = r.find(places, text, text)
+		}
+	}
+	return places
 }
 
 // Selection says which spans a caller gets, and whether their values are masked elsewhere.
@@ -58,17 +94,17 @@ type Selection struct {
 // Matches is what a policy's rules and listed values find in a text. It does not depend on the model's spans.
 type Matches struct{ own, builtin []Span }
 
-// Find searches a readable text.
-func (p *Policy) Find(text string, modelTypes []string) (found Matches) {
-	for _, r := range p.rules {
-		found.own = r.find(found.own, text, text)
+// Find searches a readable text. The built-in rules are the same under every policy.
+func (p *Policy) Find(text string) (found Matches) {
+	for _, f := range p.files {
+		for _, r := range f.rules {
+			found.own = r.find(found.own, text, text)
+		}
+		found.own = append(found.own, f.denied.find(text)...)
 	}
-	found.own = append(found.own, p.denied.find(text)...)
 	lower := lowered(text)
 	for _, r := range builtin().rules {
-		if p.personal || slices.Contains(modelTypes, r.label) {
-			found.builtin = r.find(found.builtin, text, lower)
-		}
+		found.builtin = r.find(found.builtin, text, lower)
 	}
 	return found
 }
@@ -91,13 +127,9 @@ func (s Selection) choose(text string, found []Span) []Span {
 	if len(found) == 0 {
 		return nil
 	}
-	places := append(s.Allowed.listed.find(text), s.Policy.allowed.find(text)...)
-	for _, r := range s.Policy.allowRules {
-		places = r.find(places, text, text)
-	}
-	allowed := newRanges(places)
+	allowed := newRanges(s.Allowed.listed.find(text), s.Policy.findAllowed(text))
 	kept := slices.DeleteFunc(found, func(span Span) bool {
-		_, leftOut := s.Policy.leftOut[span.Label]
+		leftOut := s.Policy.leavesOut(span.Label)
 		return s.Types != nil && !s.Types[span.Label] || leftOut || s.Allowed.exact[span.in(text)] || allowed.cover(span)
 	})
 	if s.Repeats {

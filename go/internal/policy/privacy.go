@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	near                        = 200  // code points: about one record or signature
-	cueWords, ownWords          = 4, 7 // how far before a mention its cue may be
-	addressGap, addressGapWords = 60, 4
+	near                             = 200     // code points: about one record or signature
+	cueWords, ownWords, nameCueWords = 4, 7, 2 // how far before a mention its cue may be
+	addressGap, addressGapWords      = 60, 4
 )
 
 var (
@@ -30,7 +30,7 @@ func isName(s Span) bool { return slices.Contains(nameTypes, s.Label) }
 func privateMentions(text string, mentions, ruled []Span) []Span {
 	mentions = slices.DeleteFunc(slices.Clone(mentions), func(s Span) bool { return isHarmless(text, s) })
 	identifiers := slices.DeleteFunc(slices.Concat(mentions, ruled), func(s Span) bool {
-		return isName(s) && !s.ByRule || indirect[s.Label] != "" || slices.Contains(impersonal, s.Label)
+		return isName(s) && s.Rule == "" || indirect[s.Label] != "" || slices.Contains(impersonal, s.Label)
 	})
 	names := privateNames(text, mentions, newRanges(identifiers))
 	people, inAddress := newRanges(identifiers, names), newRanges(addresses(text, mentions))
@@ -51,43 +51,50 @@ func privateMentions(text string, mentions, ruled []Span) []Span {
 	})
 }
 
-// isHarmless searches only the mention's surroundings, which is far less than the text.
 func isHarmless(text string, mention Span) bool {
-	lead := len(before(text, mention.Start))
-	window := text[mention.Start-lead : mention.End+len(after(text, mention.End))]
-	lower, inWindow := lowered(window), mention.at(lead, lead+mention.End-mention.Start)
-	return slices.ContainsFunc(builtin().harmless, func(r *rule) bool {
-		return (r.labels[0] == "*" || slices.Contains(r.labels, mention.Label)) &&
-			newRanges(r.find(nil, window, lower)).cover(inWindow)
+	return liesWithin(text, mention, func(window string) (found []Span) {
+		lower := lowered(window)
+		for _, r := range builtin().harmless {
+			if r.labels[0] == "*" || slices.Contains(r.labels, mention.Label) {
+				found = r.find(found, window, lower)
+			}
+		}
+		return found
 	})
 }
 
-// privateNames judges the parts of one name together. A private name makes its namesakes private.
+// liesWithin reports whether a span lies within something that find gives. It sees the surroundings, far less than the text.
+func liesWithin(text string, span Span, find func(window string) []Span) bool {
+	start := span.Start - len(before(text, span.Start))
+	found := find(text[start : span.End+len(after(text, span.End))])
+	return newRanges(found).cover(span.at(span.Start-start, span.End-start))
+}
+
+// privateNames returns every name but an assistant's and a famous person's. The parts of one name are judged together.
 func privateNames(text string, mentions []Span, identifiers ranges) (found []Span) {
 	names := groups(text, mentions, nameTypes, func(gap string) bool { return len(gap) <= 3 && strings.Trim(gap, " .-") == "" })
-	personas, private := map[string]bool{}, map[string]bool{}
+	personas := map[string]bool{}
 	for _, name := range names {
 		if len(name) == 1 && matches("persona_before", before(text, name[0].Start)) &&
 			matches("persona_after", after(text, name[0].End)) {
 			personas[fold(name[0].in(text))] = true
 		}
 	}
-	for _, name := range names {
-		if !slices.ContainsFunc(name, func(part Span) bool { return !personas[fold(part.in(text))] }) {
-			continue
-		}
-		whole, publicness := name[0].at(name[0].Start, name[len(name)-1].End), 0.0
-		for _, part := range name {
-			publicness += part.Publicness
-		}
-		if publicness <= 0 || len(identifiers.gaps(text, whole, near)) > 0 || hasCue("name", wordsBefore(text, whole), 2) {
-			for _, part := range name {
-				private[fold(part.in(text))] = true
-			}
+	names = slices.DeleteFunc(names, func(name []Span) bool {
+		return !slices.ContainsFunc(name, func(part Span) bool { return !personas[fold(part.in(text))] })
+	})
+	// A famous name with a private person's details or introduction is a namesake's.
+	plain, famous, surnames := make([]bool, len(names)), make([]bool, len(names)), map[string]bool{}
+	for at, name := range names {
+		last := name[len(name)-1]
+		whole := last.at(name[0].Start, last.End)
+		plain[at] = len(identifiers.gaps(text, whole, near)) == 0 && !hasCue("name", wordsBefore(text, whole), nameCueWords)
+		if famous[at] = plain[at] && liesWithin(text, whole, builtin().famous.find); famous[at] {
+			surnames[fold(last.in(text))] = true
 		}
 	}
-	for _, name := range names {
-		if slices.ContainsFunc(name, func(part Span) bool { return private[fold(part.in(text))] }) {
+	for at, name := range names {
+		if !famous[at] && !(plain[at] && len(name) == 1 && surnames[fold(name[0].in(text))]) {
 			found = append(found, name...)
 		}
 	}
@@ -128,17 +135,9 @@ func belongsToPerson(text string, mention Span, people ranges, nameWords map[str
 	if isNear && hasCue(kind+"_field", leadWords, 2) && matches("field", lead) {
 		return true
 	}
-	beside := slices.ContainsFunc(gaps, func(gap string) bool {
+	return slices.ContainsFunc(gaps, func(gap string) bool {
 		return !strings.Contains(gap, "\n") && !matches("sentence_end", gap)
 	})
-	if beside && matches("table_cell", lead) {
-		return true
-	}
-	// Weaker signs count unless the model holds the mention to be public.
-	if !mention.Signal {
-		return beside
-	}
-	return mention.Publicness <= 0 && (cued || isNear)
 }
 
 func groups(text string, mentions []Span, labels []string, joins func(gap string) bool) (all [][]Span) {

@@ -12,14 +12,14 @@ const neighbourhood = 64
 
 // rule finds values by pattern.
 type rule struct {
-	label                                      string
+	name, label                                string
 	labels                                     []string // of the spans that a harmless value clears
 	pattern                                    *regexp.Regexp
 	groups                                     []int // the first of these that took part is the value
 	needs                                      []string
 	multiline, unlessPath                      bool
 	require, unless, unlessBefore, unlessAfter *regexp.Regexp
-	checksum                                   func(value string) (length int)
+	check                                      func(value string) (length int)
 }
 
 // find appends the rule's values to found. lower is lowered(text).
@@ -30,11 +30,11 @@ func (r *rule) find(found []Span, text, lower string) []Span {
 				match = match[2*r.groups[at]:]
 			}
 			start, end := place[0]+match[0], place[0]+match[1]
-			if r.checksum != nil {
-				end = start + r.checksum(text[start:end])
+			if r.check != nil {
+				end = start + r.check(text[start:end])
 			}
 			if start < end && r.accepts(text, start, end) {
-				found = append(found, Span{Start: start, End: end, Label: r.label, Confidence: 1, ByRule: true})
+				found = append(found, Span{Start: start, End: end, Label: r.label, Confidence: 1, Rule: r.name})
 			}
 		}
 	}
@@ -44,7 +44,7 @@ func (r *rule) find(found []Span, text, lower string) []Span {
 // places returns the start and the end of each stretch in which the pattern can match.
 func (r *rule) places(text, lower string) (lines [][2]int) {
 	if r.multiline {
-		if r.needs == nil || slices.ContainsFunc(r.needs, func(word string) bool { return strings.Contains(lower, word) }) {
+		if len(r.needs) == 0 || slices.ContainsFunc(r.needs, func(word string) bool { return strings.Contains(lower, word) }) {
 			return [][2]int{{0, len(lower)}}
 		}
 		return nil
@@ -104,42 +104,4 @@ func lowered(text string) string {
 		}
 	}
 	return string(lower)
-}
-
-// Each gives the length of the value that passes, or 0.
-var checksums = map[string]func(string) int{"luhn": luhnLength, "iban": ibanLength}
-
-func luhnLength(value string) int {
-	total, factor := 0, 1
-	for _, b := range slices.Backward([]byte(value)) {
-		if '0' <= b && b <= '9' {
-			product := int(b-'0') * factor
-			total, factor = total+product/10+product%10, 3-factor
-		}
-	}
-	if total%10 != 0 {
-		return 0
-	}
-	return len(value)
-}
-
-// ibanLength allows for a word or two that the pattern took after the number, such as BIC.
-func ibanLength(value string) int {
-	for range 3 {
-		if compact := strings.ReplaceAll(value, " ", ""); 15 <= len(compact) && len(compact) <= 34 {
-			remainder := 0
-			for _, r := range compact[4:] + compact[:4] {
-				if r <= '9' {
-					remainder = (10*remainder + int(r-'0')) % 97
-				} else {
-					remainder = (100*remainder + int(r-'A') + 10) % 97
-				}
-			}
-			if remainder == 1 {
-				return len(value)
-			}
-		}
-		value = value[:max(strings.LastIndexByte(value, ' '), 0)]
-	}
-	return 0
 }

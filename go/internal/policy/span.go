@@ -14,10 +14,7 @@ type Span struct {
 	Start, End int
 	Label      string
 	Confidence float64
-	ByRule     bool
-	// Publicness is above 0 if the model holds the mention to be public. Only some models give that Signal.
-	Publicness float64
-	Signal     bool
+	Rule       string // the name of the rule that found it, or empty for the model
 }
 
 func (s Span) at(start, end int) Span {

@@ -26,11 +26,8 @@ type Engine struct {
 	generation *generation
 }
 
-// WithAddresses returns the engine with IP and MAC addresses added to its policy, and all the types that it finds.
-func (e Engine) WithAddresses() (Engine, []string) {
-	e.Options = e.generation.addressOptions
-	return e, e.generation.addressTypes
-}
+// KnownTypes returns all the labels that the model, the built-in rules and the server's policy give.
+func (e Engine) KnownTypes() []string { return e.generation.types }
 
 // Converse starts a conversation with the cache, and with the server's options followed by these. key may be nil.
 func (e Engine) Converse(key []byte, options ...piicrf.Option) (*piicrf.Conversation, error) {
@@ -41,12 +38,12 @@ func (e Engine) Converse(key []byte, options ...piicrf.Option) (*piicrf.Conversa
 
 // generation is all that a reload replaces, and the requests that are using it.
 type generation struct {
-	detector                *piicrf.Detector
-	options, addressOptions []piicrf.Option
-	addressTypes            []string
-	cache                   *piicrf.Cache
-	info                    prometheus.Metric
-	users                   sync.WaitGroup
+	detector *piicrf.Detector
+	options  []piicrf.Option
+	types    []string
+	cache    *piicrf.Cache
+	info     prometheus.Metric
+	users    sync.WaitGroup
 }
 
 func (g *generation) engine(caller string) Engine {
@@ -113,17 +110,13 @@ func (s *Service) open(ctx context.Context) (*generation, error) {
 	if err != nil {
 		return nil, err
 	}
-	under := func(p *policy.Policy) []piicrf.Option {
-		return slices.Concat([]piicrf.Option{piicrf.WithPolicy(p)}, s.config.Options)
-	}
-	wider := (*rules.Policy)(chosen).WithAddresses()
-	next := &generation{detector: detector, options: under(chosen), addressOptions: under((*policy.Policy)(wider))}
+	next := &generation{detector: detector, options: slices.Concat([]piicrf.Option{piicrf.WithPolicy(chosen)}, s.config.Options)}
 	origin, err := detector.Origin(next.options...)
 	if err == nil {
 		_, err = detector.Detect(ctx, "", next.options...)
 	}
 	if err == nil {
-		next.addressTypes, err = wider.Types(detector.Types())
+		next.types, err = (*rules.Policy)(chosen).Types(detector.Types())
 	}
 	if err == nil {
 		next.info, err = newInfo(origin, policyHashes[origin.Policy]) // no hash if an option replaced the policy

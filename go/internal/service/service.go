@@ -31,7 +31,7 @@ type Config struct {
 	// Options apply to every request.
 	Options []piicrf.Option
 	// Policy, if set, is a built-in policy's name or a policy file, which is read at the start and at each Reload.
-	// A policy among the Options takes its place.
+	// A policy among the Options is laid over it, as piicrf.WithPolicy describes.
 	Policy string
 	// CacheBytes is the memory for remembering texts that were searched before. With 0 there is no cache.
 	CacheBytes int

@@ -73,7 +73,7 @@ def _detection_case(tagger: Tagger, scored: Scored) -> Json:
             point: listed_entities(tagger.entities(scored, Selection(operating_point=point)))
             for point in tagger.tuning.operating_points
         },
-        "personal": listed_entities(tagger.entities(scored, Selection(policy=Policy.load("personal")))),
+        "under_personal": listed_entities(tagger.entities(scored, Selection(policy=Policy.load("personal")))),
     }
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from hashlib import sha256
 
-from piicrf.policy.policy import BROAD, PERSONAL
 from piicrf.policy.selection import Selection
 from piicrf.spans import Entity
 
@@ -49,8 +48,7 @@ class Cache:
 
 def scope_of(detector: object, selection: Selection, caller: str) -> Hashable:
     """Everything but the text that an entry depends on."""
-    policy = selection.policy
-    return detector, policy.name if policy.name in (BROAD, PERSONAL) else policy, _digest(repr((caller, selection)))
+    return detector, selection.policy, _digest(repr((caller, selection)))
 
 
 def _digest(text: str) -> bytes:

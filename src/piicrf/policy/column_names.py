@@ -5,9 +5,9 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
+from piicrf.policy.builtin import read_text
 from piicrf.policy.rules import Pattern, compile_pattern
 from piicrf.text.words import fold
 
@@ -45,7 +45,7 @@ class Heading:
 
 @cache
 def _data() -> dict[str, Any]:
-    return tomllib.loads((files("piicrf.policy") / "columns.toml").read_text("utf-8"))
+    return tomllib.loads(read_text("columns.toml"))
 
 
 def _any_of(names: str) -> str:

@@ -1,17 +1,17 @@
-"""The personal policy's judgement: which mentions point to a private person. Its cues are in personal.toml."""
+"""The personal policy: which mentions point to a private person. Its cues are in data/personal.toml."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
-from piicrf.policy.rules import Pattern, Rule, after, before, compile_pattern, lowered, read_data
+from piicrf.policy.builtin import builtin, matches
+from piicrf.policy.rules import after, before, lowered
 from piicrf.spans import Entity
 from piicrf.text.ranges import Ranges
 from piicrf.text.words import WORD, fold
 
 NEAR = 200  # characters: about one record or signature
 _CUE_WORDS = 4  # how far before a mention its cue may be
-_OWN_WORDS = 7
+_OWN_WORDS, _NAME_CUE_WORDS = 7, 2
 _ADDRESS_GAP, _ADDRESS_GAP_WORDS = 60, 4
 
 _NAMES = ("FIRSTNAME", "SURNAME")
@@ -25,32 +25,15 @@ _INDIRECT = {
 _IMPERSONAL = ("PASSWORD", "SECURITYTOKEN", "IPADDRESS", "MACADDRESS")
 
 
-@dataclass(frozen=True)
-class _Context:
-    patterns: dict[str, Pattern]
-    cues: dict[str, frozenset[str]]
-    harmless: list[tuple[list[str], Rule]]
-
-
-@cache
-def _context() -> _Context:
-    data = read_data("personal.toml")
-    return _Context(
-        {name: compile_pattern(value) for name, value in data["patterns"].items()},
-        {name: frozenset(cue.strip() for cue in cues.split(",")) for name, cues in data["cues"].items()},
-        [(entry["labels"].split(), Rule.from_data(entry)) for entry in data["harmless"]],
-    )
-
-
 def private_mentions(text: str, mentions: Sequence[Entity], ruled: Sequence[Entity]) -> list[Entity]:
     """The sorted mentions without those that are harmless or public. `ruled` is what the built-in rules found."""
-    mentions = _without_harmless(text, mentions)
+    mentions = [mention for mention in mentions if not _is_harmless(text, mention)]
     identifiers = [
         span
         for span in (*mentions, *ruled)
         if span.label not in (*_NAMES, *_INDIRECT, *_IMPERSONAL) or (span.source == "rule" and span.label in _NAMES)
     ]
-    names = _private_names(text, mentions)
+    names = _private_names(text, mentions, _ranges(identifiers))
     people, addresses = _ranges([*identifiers, *names]), _ranges(_addresses(text, mentions))
     name_words = {fold(name.text) for name in names if len(name.text) > 2}
     private = {
@@ -68,32 +51,52 @@ def private_mentions(text: str, mentions: Sequence[Entity], ruled: Sequence[Enti
     ]
 
 
-def _without_harmless(text: str, mentions: Sequence[Entity]) -> Sequence[Entity]:
-    for labels, rule in _context().harmless:
-        # Only the mention's surroundings are searched, which is far less than the text.
-        mentions = [
-            mention
-            for mention in mentions
-            if not ((labels == ["*"] or mention.label in labels) and _is_within(rule, text, mention))
-        ]
-    return mentions
+def _is_harmless(text: str, mention: Entity) -> bool:
+    def find(window: str) -> Iterator[tuple[int, int]]:
+        lower = lowered(window)
+        for labels, rule in builtin().harmless:
+            if labels == ["*"] or mention.label in labels:
+                yield from rule.find(window, lower)
+
+    return _lies_within(text, mention.start, mention.end, find)
 
 
-def _is_within(rule: Rule, text: str, mention: Entity) -> bool:
-    lead = before(text, mention.start)
-    window = lead + mention.text + after(text, mention.end)
-    found = rule.find(window, lowered(window))
-    return any(start <= len(lead) and len(lead) + len(mention.text) <= end for start, end in found)
+def _lies_within(text: str, start: int, end: int, find: Callable[[str], Iterable[Sequence[Any]]]) -> bool:
+    """Whether a stretch lies within something that `find` gives. It sees the surroundings, far less than the text."""
+    lead = len(before(text, start))
+    found = find(text[start - lead : end] + after(text, end))
+    return any(first <= lead and lead + end - start <= last for first, last, *_ in found)
 
 
-def _private_names(text: str, mentions: Sequence[Entity]) -> list[Entity]:
+def _private_names(text: str, mentions: Sequence[Entity], identifiers: Ranges) -> list[Entity]:
+    """Every name but an assistant's and a famous person's. The parts of one name are judged together."""
     names = _groups(text, mentions, _NAMES, lambda gap: len(gap) <= 3 and not gap.strip(" .-"))
     personas = {fold(name[0].text) for name in names if len(name) == 1 and _is_persona(text, name[0])}
-    return [part for name in names if any(fold(part.text) not in personas for part in name) for part in name]
+    names = [name for name in names if any(fold(part.text) not in personas for part in name)]
+    # A famous name with a private person's details or introduction is a namesake's.
+    plain = {name[0].start for name in names if not _is_described(text, name, identifiers)}
+    famous = {name[0].start: name for name in names if name[0].start in plain and _is_famous(text, name)}
+    surnames = {fold(name[-1].text) for name in famous.values()}
+    return [
+        part
+        for name in names
+        if name[0].start not in famous
+        and not (name[0].start in plain and len(name) == 1 and fold(name[0].text) in surnames)
+        for part in name
+    ]
+
+
+def _is_described(text: str, name: Sequence[Entity], identifiers: Ranges) -> bool:
+    start, end = name[0].start, name[-1].end
+    return bool(identifiers.gaps(start, end, NEAR)) or _has_cue("name", _words_before(text, start)[-_NAME_CUE_WORDS:])
+
+
+def _is_famous(text: str, name: Sequence[Entity]) -> bool:
+    return _lies_within(text, name[0].start, name[-1].end, builtin().famous.find)
 
 
 def _is_persona(text: str, name: Entity) -> bool:
-    return _matches("persona_before", before(text, name.start)) and _matches("persona_after", after(text, name.end))
+    return matches("persona_before", before(text, name.start)) and matches("persona_after", after(text, name.end))
 
 
 def _addresses(text: str, mentions: Sequence[Entity]) -> list[Entity]:
@@ -113,18 +116,18 @@ def _belongs_to_person(text: str, mention: Entity, people: Ranges, name_words: s
     if kind == "age":
         return bool(gaps)
     if kind == "page" and (
-        _matches("profile_url", mention.text) or not name_words.isdisjoint(WORD.findall(fold(mention.text)))
+        matches("profile_url", mention.text) or not name_words.isdisjoint(WORD.findall(fold(mention.text)))
     ):
         return True
-    if kind == "page" and _matches("public_url", mention.text):
+    if kind == "page" and matches("public_url", mention.text):
         return False
     lead, words = before(text, mention.start), _words_before(text, mention.start)
     cued = _has_cue(kind, words[-_CUE_WORDS:])
     if cued and (gaps or mention.label == "ZIP" or _has_cue("own", words[-_OWN_WORDS:])):
         return True
-    if gaps and _has_cue(f"{kind}_field", words[-2:]) and _matches("field", lead):
+    if gaps and _has_cue(f"{kind}_field", words[-2:]) and matches("field", lead):
         return True
-    return any("\n" not in text[start:end] and not _matches("sentence_end", text[start:end]) for start, end in gaps)
+    return any("\n" not in text[start:end] and not matches("sentence_end", text[start:end]) for start, end in gaps)
 
 
 def _groups(
@@ -145,11 +148,7 @@ def _words_before(text: str, start: int) -> list[str]:
 
 def _has_cue(kind: str, words: Sequence[str]) -> bool:
     pairs = map(" ".join, zip(words, words[1:], strict=False))
-    return not _context().cues[kind].isdisjoint([*words, *pairs])
-
-
-def _matches(name: str, text: str) -> bool:
-    return bool(_context().patterns[name].search(text))
+    return not builtin().cues[kind].isdisjoint([*words, *pairs])
 
 
 def _ranges(spans: Iterable[Entity]) -> Ranges:

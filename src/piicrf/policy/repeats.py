@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import cache
-from importlib.resources import files
 
-from piicrf.policy.rules import common_value
+from piicrf.policy.builtin import matches, read_text
 from piicrf.spans import Entity
 from piicrf.text.words import LETTERS, Values, fold
 
@@ -28,7 +27,7 @@ class Reach(IntEnum):
 def reach_of(entity: Entity) -> Reach:
     """The entity's text must be readable. The model's mistake in one place must not spoil a whole conversation."""
     value, word = entity.text, entity.text.lstrip("@$.")
-    if len(value) < 2 or entity.source == "rule" and common_value().search(value):
+    if len(value) < 2 or entity.source == "rule" and matches("common_value", value):
         return Reach.NOWHERE
     if _SHORT_NUMBER.fullmatch(value):  # an age or a house number says nothing about the same digits elsewhere
         return Reach.ANSWERS
@@ -51,6 +50,6 @@ def repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
 
 @cache
 def _common_words() -> tuple[set[str], set[str]]:
-    lines = files(__package__).joinpath("common_words.txt").read_text("utf-8").splitlines()
+    lines = read_text("common_words.txt").splitlines()
     words = {word for line in lines if not line.startswith("#") for word in line.split()}
     return words, set(map(fold, words))

@@ -1,12 +1,8 @@
-"""Finding values by pattern. The built-in rules are in rules.toml, which says what each field means."""
+"""Finding values by pattern. data/common.toml says what each field of a rule means."""
 
-import re
 import string
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import re2
@@ -15,7 +11,6 @@ Pattern = Any  # of re2, which has no type annotations
 
 NEIGHBOURHOOD = 64  # how many characters of a value's line count as before it, and as after it
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_IBAN_LENGTHS = range(15, 35)
 
 
 def compile_pattern(pattern: str) -> Pattern:
@@ -23,27 +18,6 @@ def compile_pattern(pattern: str) -> Pattern:
     options = re2.Options()
     options.log_errors = False
     return re2.compile(pattern, options)
-
-
-@cache
-def read_data(name: str) -> dict[str, Any]:
-    """A data file, with its strings unwrapped and its fragments filled in."""
-    folder = files("piicrf.policy")
-    data = tomllib.loads((folder / name).read_text("utf-8"))
-    fragments = tomllib.loads((folder / "rules.toml").read_text("utf-8"))["fragments"] | data["patterns"]
-
-    def expand(value: Any, key: str) -> Any:
-        if isinstance(value, dict):
-            return {name: expand(item, name) for name, item in value.items()}
-        if isinstance(value, list):
-            return [expand(item, key) for item in value]
-        if not isinstance(value, str):
-            return value
-        joined = re.sub(r"\r?\n *", " " if key in ("needs", "labels") else "", value)
-        return re.sub("<<([a-z_]+)>>", lambda name: expand(fragments[name[1]], key), joined)
-
-    expanded: dict[str, Any] = expand(data, "")
-    return expanded
 
 
 def before(text: str, start: int) -> str:
@@ -61,6 +35,7 @@ def lowered(text: str) -> str:
 
 @dataclass(frozen=True)
 class Rule:
+    name: str
     label: str
     pattern: Pattern
     groups: tuple[int, ...] = ()  # the first of these that took part is the value
@@ -71,21 +46,7 @@ class Rule:
     unless_before: Pattern = None
     unless_after: Pattern = None
     unless_path: bool = False
-    checksum: str = ""
-
-    @staticmethod
-    def from_data(entry: Mapping[str, Any]) -> "Rule":
-        names = ("pattern", "require", "unless", "unless_before", "unless_after")
-        patterns = {name: compile_pattern(entry[name]) for name in names if name in entry}
-        return Rule(
-            entry.get("label", ""),
-            groups=tuple(range(1, patterns["pattern"].groups + 1)),
-            needs=tuple(entry["needs"].split()),
-            multiline=entry.get("multiline", False),
-            unless_path=entry.get("unless_path", False),
-            checksum=entry.get("checksum", ""),
-            **patterns,
-        )
+    check: Callable[[str], int] | None = None  # the length of the value that passes, or 0
 
     def find(self, text: str, lower: str) -> Iterator[tuple[int, int]]:
         """The start and end of each value. `lower` is `lowered(text)`."""
@@ -93,8 +54,8 @@ class Rule:
             for match in self.pattern.finditer(text[offset:stop]):
                 start, end = next((match.span(group) for group in self.groups if match.start(group) >= 0), match.span())
                 start, end = offset + start, offset + end
-                if self.checksum:
-                    end = start + _CHECKSUMS[self.checksum](text[start:end])
+                if self.check:
+                    end = start + self.check(text[start:end])
                 if start < end and self._accepts(text, start, end):
                     yield start, end
 
@@ -120,33 +81,3 @@ class Rule:
         vetoes = (self.unless, value), (self.unless_before, before(text, start)), (self.unless_after, after(text, end))
         required = not self.require or self.require.search(value)
         return bool(required) and not any(veto and veto.search(part) for veto, part in vetoes)
-
-
-@cache
-def builtin_rules() -> tuple[Rule, ...]:
-    return tuple(map(Rule.from_data, read_data("rules.toml")["rule"]))
-
-
-@cache
-def common_value() -> Pattern:
-    return compile_pattern(read_data("rules.toml")["patterns"]["common_value"])
-
-
-def _luhn_length(value: str) -> int:
-    digits = [int(digit) for digit in reversed(value) if digit.isdigit()]
-    total = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
-    return 0 if total % 10 else len(value)
-
-
-def _iban_length(value: str) -> int:
-    """The pattern may have taken a word or two after the number, such as BIC."""
-    for _ in range(3):
-        compact = value.replace(" ", "")
-        if len(compact) in _IBAN_LENGTHS and int("".join(str(int(c, 36)) for c in compact[4:] + compact[:4])) % 97 == 1:
-            return len(value)
-        value = value.rpartition(" ")[0]
-    return 0
-
-
-# Each gives the length of the value that passes, or 0.
-_CHECKSUMS = {"luhn": _luhn_length, "iban": _iban_length}

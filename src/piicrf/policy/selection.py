@@ -41,10 +41,10 @@ class Selection:
 class Selector:
     """The stages after the model, for one text: rules, policy, repeats, and the way back from the readable view."""
 
-    def __init__(self, original: str, view: View, selection: Selection, model_types: Collection[str]) -> None:
+    def __init__(self, original: str, view: View, selection: Selection) -> None:
         self._original, self._view, self._selection = original, view, selection
         self._own = policies.find_own(selection.policy, view.text)
-        self._builtin = policies.find_builtin(selection.policy, view.text, model_types)
+        self._builtin = policies.find_builtin(view.text)
 
     def entities(self, mentions: Sequence[Entity], threshold: float) -> list[Entity]:
         """`mentions` lie in the view, and the result in the original text."""
@@ -58,7 +58,7 @@ class Selector:
 
 def in_original(original: str, view: View, entities: Iterable[Entity]) -> list[Entity]:
     return [
-        Entity(start, end, entity.label, original[start:end], entity.confidence, entity.source)
+        replace(entity, start=start, end=end, text=original[start:end])
         for entity in entities
         for start, end in [view.original(entity.start, entity.end)]
     ]
