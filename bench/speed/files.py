@@ -3,7 +3,8 @@
 python bench/speed/files.py --presidio-python VENV/bin/python
 python bench/speed/files.py --megabytes 2 --presidio-megabytes 0.2    # a shorter run
 
-That Python needs presidio-analyzer, presidio-anonymizer and spaCy's en_core_web_lg. Leave the machine idle meanwhile.
+That Python needs presidio-analyzer, presidio-anonymizer and spaCy's en_core_web_lg. It runs on Linux only.
+Leave the machine idle meanwhile.
 """
 
 import argparse
@@ -30,7 +31,7 @@ MESSAGES = 6  # of a chat
 class Run(NamedTuple):
     megabytes: float
     seconds: float
-    peak: float  # the most that its processes held together, in MB
+    peak: float  # the most that its processes held together, in MB, with shared pages counted once
 
     @property
     def speed(self) -> float:
@@ -51,11 +52,12 @@ def write_chats(path: Path, megabytes: float) -> Path:
 def measured(command: list[str | Path], chats: Path) -> Run:
     started, peak = time.perf_counter(), 0
     with pinned(cores()), psutil.Popen(command, stdout=subprocess.PIPE) as process:
-        # Presidio's script prints its own time, which leaves out loading its model.
         while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-            time.sleep(0.1)
+            with suppress(psutil.Error):  # among them, that it has not ended yet
+                processes = (process, *process.children(recursive=True))
+                peak = max(peak, sum(each.memory_full_info().pss for each in processes))
+                process.wait(0.5)
+        # Presidio's script prints its own time, which leaves out loading its model.
         seconds = float(process.stdout.read() or time.perf_counter() - started)
     if process.returncode:
         sys.exit(f"bench: {command[0]} failed")

@@ -93,7 +93,8 @@ def test_an_ip_address_is_nobody_s(value):
 @pytest.mark.parametrize("key", [None, KEY])
 def test_one_person_is_one_stand_in(key):
     of = StandIns(key, "").of
-    first, last = of("FIRSTNAME", "Fenella"), of("SURNAME", "Qorvath")
+    login, first, last = of("USERNAME", "fenella"), of("FIRSTNAME", "Fenella"), of("SURNAME", "Qorvath")
+    assert login.startswith(first.lower())
     assert (of("SURNAME", "fenella"), of("FIRSTNAME", "FENELLA")) == (first.lower(), first.upper())
     assert of("EMAIL", "fenella.qorvath@gmail.com").startswith(f"{first}.{last}".lower())
     assert of("PHONENUMBER", "415-867-5309").replace("-", "") == of("PHONENUMBER", "4158675309")

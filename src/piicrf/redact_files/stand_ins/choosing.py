@@ -2,8 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from itertools import pairwise
 from random import Random
 
@@ -22,7 +21,7 @@ _INSIDE_WORD = re.compile(f"(?<=[{LETTERS}])[{LETTERS}]")
 _DOMAINS = ("example.com", "example.net", "example.org")  # RFC 2606
 _URL = re.compile(r"(?s)([A-Za-z]+://|)(www\.|)[^/?#]*(.*)")
 # A stand-in is written without escapes, in a JSON string, a cell, HTML, SQL or a file's name.
-_NEVER, _ONLY_AS_IN_THE_ORIGINAL = '"\\', ",;|<>&'/"
+_NEVER, _ONLY_AS_IN_THE_ORIGINAL = re.compile(r'["\\\x00-\x1f]'), ",;|<>&'/"
 
 
 class StandIns:
@@ -31,7 +30,7 @@ class StandIns:
     def __init__(self, key: bytes | None, seed: str) -> None:
         self.mapping: dict[str, str] = {}  # stand-in -> value
         self._key, self._seed = key, seed
-        self._chosen: dict[str, str | None] = {}  # by value
+        self._chosen: dict[tuple[bool, str], str | None] = {}
         self._numbers: dict[str, int] = {}  # by a value's identity
         self._owners: dict[str, str] = {}  # a stand-in's identity -> its value's
         self._marks: set[str] = set()
@@ -43,10 +42,9 @@ class StandIns:
 
     def of(self, label: str, value: str) -> str | None:
         """None if no stand-in is left, or none fits the value's script."""
-        plain = readable(value).text
-        if label in _NAMES and plain == value and not re.search(r'[\d"\\\x00-\x1f]', value):
+        if label in _NAMES and readable(value).text == value and not re.search(r'[\d"\\\x00-\x1f]', value):
             return self._names(value, label)
-        return self._choose(value, partial(self._make, label, plain))
+        return self._choose(label, value)
 
     def note_joined(self, text: str, edits: list[Edit]) -> None:
         """Only whole words are restored, so a stand-in inside a word, as in `Heddas`, needs that word's entry."""
@@ -88,28 +86,27 @@ class StandIns:
 
     def _login(self, value: str, dice: Random) -> str | None:
         """Its words become what they become as names. The number keeps two people's logins apart."""
-        parts = [self._name(word, "FIRSTNAME") for word in _NAME_WORD.findall(value)[:2] or ["user"]]
+        parts = [self._choose("FIRSTNAME", word) for word in _NAME_WORD.findall(value)[:2] or ["user"]]
         joint = next((mark for mark in "._-" if mark in value), "")
         return f"{joint.join(filter(None, parts))}{dice.randint(100, 9999)}" if all(parts) else None
 
     def _names(self, value: str, label: str) -> str | None:
         found = _NAME_WORD.findall(value)
-        names = {word: self._name(word, label) for word in found if fold(word) not in _PARTICLES or word == found[-1]}
+        names = {word: self._choose(label, word) for word in found if fold(word) not in _PARTICLES or word == found[-1]}
         if not names or not all(names.values()):
             return None
         return _NAME_WORD.sub(lambda word: names.get(word[0]) or word[0], value)
 
-    def _name(self, word: str, label: str) -> str | None:
-        return self._choose(word, partial(self._make, label, word))
-
-    def _choose(self, value: str, make: Callable[[Random, int], str | None]) -> str | None:
-        if value not in self._chosen:
-            identity = _identity(value)
-            made = (_safe(make(self._dice(identity, attempt), attempt), value) for attempt in range(_ATTEMPTS))
-            self._chosen[value] = stand_in = next((each for each in made if self._is_free(each, identity)), None)
+    def _choose(self, label: str, value: str) -> str | None:
+        """A value keeps its stand-in under another label, except that a name's is always a name."""
+        if (entry := (label in _NAMES, value)) not in self._chosen:
+            identity, plain = _identity(value), readable(value).text
+            made = (self._make(label, plain, self._dice(identity, attempt), attempt) for attempt in range(_ATTEMPTS))
+            fitting = (_safe(each, value) for each in made)
+            self._chosen[entry] = stand_in = next((each for each in fitting if self._is_free(each, identity)), None)
             if stand_in:
                 self.mapping[stand_in], self._owners[_identity(stand_in)] = value, identity
-        return self._chosen[value]
+        return self._chosen[entry]
 
     def _dice(self, identity: str, attempt: int) -> Random:
         if self._key:
@@ -137,5 +134,5 @@ def _marks(text: str) -> Iterable[str]:
 
 
 def _safe(stand_in: str | None, value: str) -> str:
-    banned = _NEVER + "".join(mark for mark in _ONLY_AS_IN_THE_ORIGINAL if mark not in value)
-    return " ".join((stand_in or "").translate(dict.fromkeys(map(ord, banned))).split())
+    banned = dict.fromkeys(ord(mark) for mark in _ONLY_AS_IN_THE_ORIGINAL if mark not in value)
+    return _NEVER.sub("", " ".join((stand_in or "").translate(banned).split()))
