@@ -5,7 +5,7 @@
 //
 //	request, err := chat.Parse(chat.Completions, body, chat.Options{Keyed: true})
 //	masked, err := request.Mask(ctx, func() (*piicrf.Conversation, error) {
-//		return detector.NewConversation(piicrf.ConversationConfig{Key: key})
+//		return detector.NewConversation(piicrf.ConversationConfig{Key: key, Exact: true})
 //	})
 //	// Send masked.Body, then:
 //	answer = masked.Restore(answer)
@@ -15,9 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	piicrf "github.com/piicrf/piicrf/go"
 )
@@ -84,6 +82,8 @@ type Masked struct {
 	api      API
 	restorer *piicrf.Restorer // nil if answers hold no text
 	guard    *guard
+	mapping  map[string]string
+	earlier  Recogniser // nil unless later processes are to learn of restored values
 }
 
 // Finding is one replaced value. Its offsets refer to the string that it was found in.
@@ -152,9 +152,10 @@ func (r *Request) Mask(ctx context.Context, start func() (*piicrf.Conversation, 
 	}
 	masked.Body = apply(r.body, edits)
 	if memory != nil {
+		masked.earlier = memory.Earlier
 		masked.prepareAnswer(memory.recall(masked.guard))
 	} else if r.api != Embeddings {
-		masked.prepareAnswer(maps.Clone(conversation.Mapping()))
+		masked.prepareAnswer(conversation.Mapping())
 	}
 	return masked, nil
 }
@@ -171,9 +172,8 @@ func (m *Masked) record(p *passage, replaced []replacement, answer bool) {
 }
 
 func (m *Masked) prepareAnswer(mapping map[string]string) {
-	for placeholder, value := range mapping {
-		mapping[placeholder] = strings.Clone(value) // so that a long stream does not keep the request in memory
+	for placeholder := range mapping {
 		m.guard.addPlaceholder(placeholder)
 	}
-	m.restorer = piicrf.NewRestorer(mapping)
+	m.mapping, m.restorer = mapping, piicrf.NewRestorer(mapping)
 }

@@ -78,15 +78,15 @@ func (g *guard) checkURL(word string) error {
 	return nil
 }
 
+// leftOver matches a keyed placeholder's label and id, and its closing bracket if it has one.
+var leftOver = regexp.MustCompile(`([A-Z][A-Z0-9]+)\\*_([0-9a-f]{8})(?:(\\*\]|%5[Dd])|[^0-9A-Za-z]|$)`)
+
 // checkRestored returns an error if a word of a tool call still has a keyed placeholder after restoring.
 func (g *guard) checkRestored(word string) error {
-	for at, id := range ids(word) {
-		before := strings.TrimRight(word[:at], `\`)
-		label := before[len(strings.TrimRight(before, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")):]
-		_, after, _ := strings.Cut(word[at:], id)
+	for _, match := range leftOver.FindAllStringSubmatch(word, -1) {
+		label, id, bracket := match[1], match[2], match[3]
 		// Without brackets, a name such as BUILD_20240131 is more likely the model's own.
-		isPlaceholder := len(label) > 1 && (closingBracket.MatchString(after) || strings.ContainsAny(id, "abcdef"))
-		if isPlaceholder && !g.literals[id] {
+		if !g.literals[id] && (bracket != "" || strings.ContainsAny(id, "abcdef")) {
 			return fmt.Errorf("the model's tool call has the placeholder [%s_%s], which cannot be restored because its value "+
 				"is no longer in the conversation, so the call was withheld; have the model read the value again", label, id)
 		}
@@ -94,32 +94,20 @@ func (g *guard) checkRestored(word string) error {
 	return nil
 }
 
-var closingBracket = regexp.MustCompile(`^(\\*\]|%5[Dd])`)
-
-// ids yields each id of a keyed placeholder in lower case, with the offset of the underscore before it.
+// ids yields each id of a keyed placeholder in lower case, with the offset of the underscore before it. Like the
+// restorer, it does not care what follows.
 func ids(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for at := 0; at < len(text); at++ {
-			start := at + 1
-			if text[at] == '%' && (strings.HasPrefix(text[at:], "%5F") || strings.HasPrefix(text[at:], "%5f")) {
-				start = at + len("%5F")
-			} else if text[at] != '_' {
+		for at := range len(text) - idDigits {
+			if text[at] != '_' {
 				continue
 			}
-			end := start
-			for end < len(text) && isAlphanumeric(text[end]) {
-				end++
-			}
-			id := text[start:end]
-			if len(id) == idDigits && strings.Trim(id, "0123456789abcdefABCDEF") == "" && !yield(at, strings.ToLower(id)) {
+			id := text[at+1 : at+1+idDigits]
+			if strings.Trim(id, "0123456789abcdefABCDEF") == "" && !yield(at, strings.ToLower(id)) {
 				return
 			}
 		}
 	}
-}
-
-func isAlphanumeric(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
 }
 
 // hostInURL matches a host after two slashes, a domain before a path or a query, or a URL that was masked whole.

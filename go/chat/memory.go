@@ -24,6 +24,9 @@ const (
 //
 // The zero value is ready, and safe for use from any number of goroutines.
 type Memory struct {
+	// Earlier, if set, carries restored values on to later processes.
+	Earlier Recogniser
+
 	mu           sync.Mutex
 	conversation *piicrf.Conversation // its turns are all the passages so far
 	// A passage is masked as it was at first sight. If a later value changed it, the provider's cache would miss,
@@ -31,6 +34,12 @@ type Memory struct {
 	passages map[[sha256.Size]byte][]replacement
 	hosts    map[secretAtHost]bool
 	bytes    int
+}
+
+// Recogniser finds values in a text that it was told of before.
+type Recogniser interface {
+	Add(label, value string)
+	Find(text string) []piicrf.Entity
 }
 
 // replace is turn.replace, with all the values that the memory knows.
@@ -53,6 +62,7 @@ func (m *Memory) replace(t *turn, found [][]piicrf.Entity, start func() (*piicrf
 	for at, passage := range t.passages {
 		hashes[at] = passage.hash(t.answer)
 		if _, seen := m.passages[hashes[at]]; !seen {
+			m.recognise(passage.view)
 			copied := *passage
 			copied.view = strings.Clone(passage.view) // a value must not keep its whole request in memory
 			unseen.passages = append(unseen.passages, &copied)
@@ -69,6 +79,18 @@ func (m *Memory) replace(t *turn, found [][]piicrf.Entity, start func() (*piicrf
 		replaced[at] = m.passages[hash]
 	}
 	return replaced, nil
+}
+
+// recognise makes the values of earlier processes known, as if a turn had had each of them alone. They are then masked
+// like any known value, which leaves alone what the policy has come to allow.
+func (m *Memory) recognise(text string) {
+	if m.Earlier == nil {
+		return
+	}
+	for _, entity := range m.Earlier.Find(text) {
+		entity.Text, entity.Start, entity.End = strings.Clone(entity.Text), 0, len(entity.Text)
+		m.conversation.Replace([]string{entity.Text}, [][]piicrf.Entity{{entity}}, false)
+	}
 }
 
 // recall returns a copy of the whole mapping, and shares with the guard which hosts the secrets came with.

@@ -31,7 +31,7 @@ func restoreStream(t *testing.T, masked *chat.Masked, stream string) string {
 }
 
 func TestTwoTextsAreRestoredHoweverTheyAreCutAndMixed(t *testing.T) {
-	written := []string{"Hi [N_1], \\[N_2\\] [x] N_1", ` [{"a": "[N_2]\nN_1"}, "[N_`}
+	written := []string{"Hi [N_1], \\[N_2\\] [x] [N_1]", ` [{"a": "[N_2]\n[N_1]"}, "[N_`}
 	want := []string{`Hi Ann, Al"B"Ng [x] Ann`, ` [{"a": "Al\"B\"Ng\nAnn"}, "[N_`}
 	dice := rand.New(rand.NewPCG(3, 3))
 	for _, format := range []struct {
@@ -76,11 +76,11 @@ func TestOnlyTextsChangeInAStream(t *testing.T) {
 	for api, stream := range map[chat.API]string{
 		chat.Completions: `: [N_1]
 
-data: {"id":"c","choices":[{"index":0,"delta":{"content":"«[N_1] N|Ann »"}}],"usage":null}
+data: {"id":"c","choices":[{"index":0,"delta":{"content":"«[N_1] [|Ann »"}}],"usage":null}
 
-«|data: {"id":"c","choices":[{"index":0,"delta":{"content":"N"},"finish_reason":null}]}¶¶»data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"{\"«[N_1|»"}}]}}]}
+«|data: {"id":"c","choices":[{"index":0,"delta":{"content":"["},"finish_reason":null}]}¶¶»data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"{\"«[N_1|»"}}]}}]}
 
-data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"«]|Ann» N"}}]},"finish_reason":"length"}]}
+data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"«]|Ann» ["}}]},"finish_reason":"length"}]}
 
 data: {"choices":[],"usage":{}}
 
@@ -91,10 +91,10 @@ data: {"type":"response.reasoning_summary_text.done","text":"[N_1]","sequence_nu
 data: {"type":"response.content_part.done","part":{"type":"reasoning_text","text":"[N_1]"}}
 
 event: response.output_text.delta
-data: {"type":"response.output_text.delta","delta":"«N_1|»","sequence_number":1}
+data: {"type":"response.output_text.delta","delta":"«[N_|»","sequence_number":1}
 
-«|event: response.output_text.delta¶data: {"type":"response.output_text.delta","delta":"Ann","sequence_number":2}¶¶»event: response.output_text.done
-data: {"type":"response.output_text.done","text":"«N_1|Ann»",«¶data:| »"sequence_number":«2|3»}
+«|event: response.output_text.delta¶data: {"type":"response.output_text.delta","delta":"[N_","sequence_number":2}¶¶»event: response.output_text.done
+data: {"type":"response.output_text.done","text":"«[N_1]|Ann»",«¶data:| »"sequence_number":«2|3»}
 
 data: {"type":"response.completed","sequence_number":«3|4»,"response":{"output":[{"type":"reasoning","summary":[{"text":"[N_1]"}]},{"arguments":"{\"a\":\"«[N_2]|Al\\\"B\\\"Ng»\"}"}]}}
 

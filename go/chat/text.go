@@ -62,7 +62,7 @@ func (t *answerText) endWord() string {
 	word := string(t.word)
 	rest := word[t.passed:]
 	t.word, t.passed, t.waits = t.word[:0], 0, t.tool != ""
-	if !strings.ContainsAny(word, "_%") {
+	if !strings.Contains(word, "_") {
 		return t.values.next(rest)
 	}
 	restored, err := t.restorer.Restore(word), t.guard.checkURL(word)
@@ -89,9 +89,15 @@ const maxRestored = 1000
 
 func (t *answerText) noteRestored(word string) {
 	for _, id := range ids(word) {
-		entry := Restored{t.guard.names[id], t.tool}
-		if entry.Name != "" && len(t.Restored) < maxRestored && !slices.Contains(t.Restored, entry) {
-			t.Restored = append(t.Restored, Restored{entry.Name, strings.Clone(entry.Tool)})
+		name := t.guard.names[id]
+		if name == "" || slices.Contains(t.Restored, Restored{name, t.tool}) {
+			continue
+		}
+		if len(t.Restored) < maxRestored {
+			t.Restored = append(t.Restored, Restored{name, strings.Clone(t.tool)})
+		}
+		if t.earlier != nil {
+			t.earlier.Add(strings.TrimSuffix(name, "_"+id), t.mapping["["+name+"]"])
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (t *turn) replace(conversation *piicrf.Conversation, found [][]piicrf.Entit
 	replaced := make([][]replacement, len(t.passages))
 	for at, redaction := range conversation.Replace(texts, entities, t.answer) {
 		from, detected := origins[at], entities[at]
-		for index, placeholder := range placeholders(redaction) {
+		for index, placeholder := range redaction.Placeholders {
 			entity := redaction.Entities[index]
 			if _, isPlaceholder := redaction.Mapping[entity.Text]; isPlaceholder && t.passages[from.passage].unrestored {
 				continue
@@ -68,16 +68,4 @@ func (t *turn) replace(conversation *piicrf.Conversation, found [][]piicrf.Entit
 		}
 	}
 	return replaced
-}
-
-// placeholders returns what a redaction has in the place of each entity.
-func placeholders(redaction piicrf.Redaction) []string {
-	written := make([]string, len(redaction.Entities))
-	rest, position := redaction.Text, 0
-	for at, entity := range redaction.Entities {
-		rest = rest[entity.Start-position:]
-		length := strings.IndexByte(rest, ']') + 1 + strings.IndexByte(rest, '[') // a JSON number's has quotes around it
-		written[at], rest, position = rest[:length], rest[length:], entity.End
-	}
-	return written
 }

@@ -20,6 +20,7 @@ import (
 
 	piicrf "github.com/piicrf/piicrf/go"
 	"github.com/piicrf/piicrf/go/chat"
+	"github.com/piicrf/piicrf/go/internal/fingerprints"
 	"github.com/piicrf/piicrf/go/internal/service"
 	"github.com/piicrf/piicrf/go/policy"
 	"github.com/prometheus/client_golang/prometheus"
@@ -52,6 +53,9 @@ type Config struct {
 	Token string
 	// SingleUser treats all callers as one, and remembers that user's values from one request to the next.
 	SingleUser bool
+	// FingerprintFile, for a single user, keeps keyed hashes of restored values. With the same Key, a later gateway
+	// recognises those values in a resumed conversation.
+	FingerprintFile string
 	// Note tells the model, in a fixed note in the system prompt, that placeholders become the real values.
 	Note bool
 	// PassFiles lets images, audio and files through, unread.
@@ -120,6 +124,11 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 	g := &Gateway{config: config, upstreams: upstreams, transport: newTransport()}
 	if config.SingleUser {
 		g.memory = &chat.Memory{}
+	}
+	if config.SingleUser && config.FingerprintFile != "" {
+		if g.memory.Earlier, err = fingerprints.Open(config.FingerprintFile, config.Key); err != nil {
+			return nil, err
+		}
 	}
 	g.service, err = service.New(ctx, service.Config{
 		Open: config.Open, Options: config.Options, Policy: cmp.Or(config.Policy, policy.Personal),

@@ -29,11 +29,13 @@ func (g *Gateway) caller(r *http.Request) string {
 	return service.Credentials(r, g.config.PassHeaders...)
 }
 
-// key gives each caller placeholders of its own, so that none can test a guess against another's.
-func (c *call) key() []byte {
-	mac := hmac.New(sha256.New, c.config.Key)
-	io.WriteString(mac, c.caller(c.client))
-	return mac.Sum(nil)
+// converse gives each caller placeholders of its own, so that none can test a guess against another's.
+func (c *call) converse(engine service.Engine) (*piicrf.Conversation, error) {
+	key := hmac.New(sha256.New, c.config.Key)
+	io.WriteString(key, engine.Caller)
+	return engine.NewConversation(piicrf.ConversationConfig{
+		Options: engine.Options, Key: key.Sum(nil), Exact: true, Cache: engine.Cache, Caller: engine.Caller,
+	})
 }
 
 // parse reads the request, and finds its texts.
@@ -65,13 +67,13 @@ func (c *call) mask() error {
 	if err != nil {
 		return err
 	}
-	key, weight, newBytes := c.key(), bodyBytes/cachedDiscount, 0
+	weight, newBytes := bodyBytes/cachedDiscount, 0
 	mask := func(ctx context.Context, engine service.Engine) (err error) {
-		c.masked, err = request.Mask(ctx, func() (*piicrf.Conversation, error) { return engine.Converse(key) })
+		c.masked, err = request.Mask(ctx, func() (*piicrf.Conversation, error) { return c.converse(engine) })
 		return err
 	}
 	err = c.service.Run(c.client, weight, func(ctx context.Context, engine service.Engine) error {
-		conversation, err := engine.Converse(key)
+		conversation, err := c.converse(engine)
 		if err != nil {
 			return err
 		}

@@ -38,10 +38,8 @@ func runCommand(args []string) error {
 	if !flags.hasUpstream() {
 		flags.config.Upstreams = usualUpstreams()
 	}
-	if flags.keyFile == "" {
-		if flags.keyFile, err = userKeyFile(); err != nil {
-			return fmt.Errorf("cannot keep a key for placeholders: %w; give one with --key-file", err)
-		}
+	if err := flags.useUsersFiles(); err != nil {
+		return fmt.Errorf("cannot keep the key for placeholders: %w; set XDG_CONFIG_HOME or HOME to a folder that you may write", err)
 	}
 
 	// The terminal is the command's, so what the gateway has to say waits until the end.
@@ -89,35 +87,46 @@ func usualUpstreams() map[string]string {
 	}
 }
 
-// userKeyFile returns the file with the user's key, and makes it at the first run. With the same key, a resumed
-// conversation has the same placeholders.
-func userKeyFile() (string, error) {
-	folder, err := os.UserConfigDir()
+// useUsersFiles lets a resumed conversation go on, with the same placeholders for the same values.
+func (f *gatewayFlags) useUsersFiles() error {
+	settings, err := os.UserConfigDir()
 	if err != nil {
-		return "", err
+		return err
 	}
-	path := filepath.Join(folder, "piicrf", "key")
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return path, err
+	folder := filepath.Join(settings, "piicrf")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
 	}
+	f.config.FingerprintFile = filepath.Join(folder, "fingerprints")
+	if f.keyFile != "" {
+		return nil
+	}
+	f.keyFile = filepath.Join(folder, "key")
+	if _, err := os.Stat(f.keyFile); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return createKey(f.keyFile)
+}
+
+func createKey(path string) error {
 	key, err := randomHex(32)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-		return "", err
+	if err != nil {
+		return err
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), "key-*") // for its owner alone
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.WriteString(key + "\n")
 	if err = errors.Join(err, draft.Close()); err != nil {
-		return "", err
+		return err
 	}
 	// Unlike a rename, a link leaves alone the key of another first run that was quicker.
 	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return path, err
+		return err
 	}
-	return path, nil
+	return nil
 }
 
 // inForeground says whether the terminal sends the signals of its keys to this process, and so to its child too.

@@ -113,12 +113,12 @@ func isSecret(finding chat.Finding) bool {
 
 func foundBy(finding chat.Finding) string {
 	switch {
-	case finding.Source == "rule":
-		return "rule"
+	case finding.Rule != "":
+		return "rule " + finding.Rule
 	case finding.Source == "model":
 		return fmt.Sprintf("model, confidence %.2f", finding.Confidence)
 	}
-	return cmp.Or(finding.Source, "an earlier finding")
+	return cmp.Or(finding.Source, "an earlier session")
 }
 
 // recent returns the requests, the newest first.
