@@ -105,3 +105,12 @@ def test_an_iban_is_found_whole_wherever_a_line_breaks_it(kind):
     wrapped = [f"{spaced[:at]}\n{spaced[at + 1 :]}" for at in range(4, len(spaced), 5)]
     for written in number, spaced, f"{number[:11]}\r\n  {number[11:]}", *wrapped:
         assert [found.text for found in find_builtin(f"to {written} BIC 1") if found.label == "IBAN"] == [written]
+
+
+@pytest.mark.parametrize("alphabet", ["base62", "base64url", "base36", "hex"])
+def test_most_keys_of_an_unlisted_vendor_are_found_whole(alphabet):
+    rng = random.Random(alphabet)
+    shapes = [f"{prefix}‹{alphabet} {size}›" for prefix in ("kite_", "kt-live-", "mv2.", "KITE") for size in (32, 48)]
+    keys = [filled(shape, rng) for shape in shapes * 25]
+    whole = [key for key in keys if [found.text for found in find_builtin(f"Why is {key} refused?")] == [key]]
+    assert len(whole) >= 0.95 * len(keys)

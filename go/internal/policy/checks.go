@@ -57,7 +57,7 @@ func mod97(number string) (remainder int) {
 // How much each pair of neighbouring characters speaks for chance, and how much a random stretch must gather.
 const (
 	commonPair, rarePair, newWord, letterAndDigit, separator = -2, 4, 1, 3, -2
-	randomEnough                                             = 24
+	randomEnough                                             = 20
 )
 
 // randomLength passes an ASCII value if some stretch of it is unlike words, numbers and the names that code makes of them.

@@ -9,7 +9,7 @@ _IBAN_GROUP = re.compile("[A-Z0-9]+")
 
 # How much each pair of neighbouring characters speaks for chance, and how much a random stretch must gather.
 _COMMON_PAIR, _RARE_PAIR, _NEW_WORD, _LETTER_AND_DIGIT, _SEPARATOR = -2, 4, 1, 3, -2
-_RANDOM_ENOUGH = 24
+_RANDOM_ENOUGH = 20
 
 
 def luhn_length(value: str) -> int:
