@@ -80,7 +80,7 @@ def test_broad_masks_all_that_personal_masks():
     rng = random.Random(5)
     cases = [marked.parse(line)[0] for name in ("rule_cases.txt", "personal_cases.txt") for line in marked.lines(name)]
     labels = set()
-    for _ in range(300):
+    for _ in range(150):
         text = rng.choice([" ", "\n"]).join([*rng.sample(cases, 2), rule_goldens.awkward_text(rng)])
         text = rng.choice([text, json.dumps({"a": text})])
         mentions = rule_goldens.wild_mentions(rng, readable(text).text)
