@@ -10,8 +10,9 @@ import pytest
 
 from piicrf.errors import PiicrfError
 from piicrf.synth import generate, stdlib
+from piicrf.synth.data_files import DATA
 from piicrf.synth.dice import Dice
-from piicrf.synth.library import BUILT_IN, load_library
+from piicrf.synth.library import load_library
 from piicrf.synth.scene import CODED_SLOTS
 from piicrf.synth.split import split_of
 from piicrf.synth.values import numbers
@@ -70,7 +71,7 @@ def test_splits_share_no_value(train, validation):
 
 def test_splits_share_no_pattern_and_both_have_every_kind():
     train, validation = (load_library([], split, CODED_SLOTS).patterns for split in ("train", "validation"))
-    files = {(path.parent.name, path.stem) for path in BUILT_IN.glob("??/*.txt")}
+    files = {(path.parent.name, path.stem) for path in DATA.glob("??/*.txt")}
     sets = []
     for library in (train, validation):
         assert {(language, kind) for language in library for kind in library[language]} == files

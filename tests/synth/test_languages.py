@@ -41,7 +41,7 @@ def test_every_row_of_the_tables_can_be_drawn():
             rows = {row for heading in (home, language, "any") for row in locale_tables.tables().get(heading, {})}
             for row in sorted(rows - {"dates"}):
                 for _ in range(min(60, 4 * len(locale_tables.options(home, row)))):
-                    assert not re.search(r"\{[a-z]|×", locale_tables.draw(dice, home, row)), (home, row)
+                    assert not re.search(r"\{[a-z]", locale_tables.draw(dice, home, row)), (home, row)
 
 
 @pytest.mark.parametrize("language", LANGUAGE_WEIGHTS)

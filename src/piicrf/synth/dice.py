@@ -1,14 +1,14 @@
-"""The generator's one source of chance, and the word lists that it draws from."""
+"""The generator's one source of chance."""
 
 import random
 import re
 import string
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
 from typing import TypeVar
 
 from faker import Factory, Generator
+
+from piicrf.synth.data_files import word_list
 
 T = TypeVar("T")
 
@@ -24,12 +24,6 @@ _FAKER_PROVIDERS = [
     f"faker.providers.{name}"
     for name in ("address", "automotive", "color", "company", "internet", "job", "lorem", "person", "phone_number")
 ]
-
-
-@cache
-def word_list(name: str) -> tuple[str, ...]:
-    """The lines of words/NAME.txt."""
-    return tuple((Path(__file__).parent / "words" / f"{name}.txt").read_text(encoding="utf-8").splitlines())
 
 
 class Dice:

@@ -1,4 +1,4 @@
-"""Reads pattern folders: <language>/<kind>.txt, words/<slot>.txt and words/<language>/<slot>.txt."""
+"""Reads patterns, from <language>/<kind>.txt, and the word lists of slots."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from piicrf.errors import PiicrfError
+from piicrf.synth.data_files import ANY_LANGUAGE, DATA
 from piicrf.synth.split import rank, split_of
 from piicrf.synth.syntax import PUBLIC_SLOTS, Pattern, parse, slots_in
 
-BUILT_IN = Path(__file__).parent / "patterns"
-ANY_LANGUAGE = ""
 # The word list of famous people, as `Given|Family`. It is no slot.
 FIGURES = "PUBLIC_FIGURE"
 SHAPE = re.compile(r"\{([#%?*]+)\}")
@@ -36,19 +35,18 @@ def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, 
     for folder in folders:
         if not any(folder.glob("*/*.txt")):
             raise PiicrfError(f"{folder} holds no patterns; give a folder with files such as en/chat.txt")
-    folders = [BUILT_IN, *folders]
     words = _read_word_lists(folders, coded_slots)
 
     kinds: dict[tuple[str, str], dict[str, Pattern]] = {}
     added_lines: set[tuple[str, str, str]] = set()
-    for path in (path for folder in folders for path in _text_files(folder, "*/*.txt")):
+    for path in (path for folder in (DATA, *folders) for path in _text_files(folder, "*/*.txt")):
         language = path.parent.name
         if language != _WORDS:
             known = {*coded_slots, *(slot for only, slot in words if only in (ANY_LANGUAGE, language))} - {FIGURES}
             for number, line in _lines(path):
                 pattern = _checked(line, known, f"{path}:{number}")
                 kinds.setdefault((language, path.stem), {})[line] = pattern
-                if path.parent.parent != BUILT_IN:
+                if path.parent.parent != DATA:
                     added_lines.add((language, path.stem, line))
 
     held_out = _held_out(kinds.values())
@@ -92,21 +90,27 @@ def _checked(line: str, known: Collection[str], place: str) -> Pattern:
 
 def _read_word_lists(folders: Sequence[Path], coded_slots: Mapping[str, bool]) -> WordLists:
     words: WordLists = {}
-    for folder in folders:
-        for path in _text_files(folder / _WORDS, "*.txt") + _text_files(folder / _WORDS, "*/*.txt"):
-            if not _SLOT_NAME.fullmatch(path.stem) or path.stem == "O":
-                raise PiicrfError(f"{path}: a word list is named after its slot; use letters and underscores, not O")
-            if not coded_slots.get(path.stem, True):
-                raise PiicrfError(f"{path}: this slot is built from others; list values for a type, such as SURNAME")
-            language = ANY_LANGUAGE if path.parent == folder / _WORDS else path.parent.name
-            values = words.setdefault((language, path.stem), [])
-            values += (line.strip() for _, line in _lines(path))
-            if not values:
-                raise PiicrfError(f"{path} is empty; write one value a line, or remove it")
-            is_new_type = path.stem.isupper() and path.stem not in coded_slots
-            if is_new_type and not any(SHAPE.search(value) or split_of(value) == "train" for value in values):
-                raise PiicrfError(f"{path}: all its values are held out for validation; add more")
+    for language, path in _word_files(folders):
+        if not _SLOT_NAME.fullmatch(path.stem) or path.stem == "O":
+            raise PiicrfError(f"{path}: a word list is named after its slot; use letters and underscores, not O")
+        if not coded_slots.get(path.stem, True):
+            raise PiicrfError(f"{path}: this slot is built from others; list values for a type, such as SURNAME")
+        values = words.setdefault((language, path.stem), [])
+        values += (line.strip() for _, line in _lines(path))
+        if not values:
+            raise PiicrfError(f"{path} is empty; write one value a line, or remove it")
+        is_new_type = path.stem.isupper() and path.stem not in coded_slots
+        if is_new_type and not any(SHAPE.search(value) or split_of(value) == "train" for value in values):
+            raise PiicrfError(f"{path}: all its values are held out for validation; add more")
     return words
+
+
+def _word_files(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
+    """Each word list with its language: ours, and then those in the `words/` of a user's folders."""
+    yield from ((path.parents[1].name, path) for path in _text_files(DATA, f"*/{_WORDS}/*.txt"))
+    for folder in folders:
+        yield from ((ANY_LANGUAGE, path) for path in _text_files(folder / _WORDS, "*.txt"))
+        yield from ((path.parent.name, path) for path in _text_files(folder / _WORDS, "*/*.txt"))
 
 
 def _text_files(folder: Path, glob: str) -> list[Path]:

@@ -1,9 +1,9 @@
-"""Texts of many like lines, from listings.txt: git and shell output, stack traces, mail headers and signatures."""
+"""Texts of many like lines, from any/listings.toml: git and shell output, stack traces, mail headers and signatures."""
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
+from piicrf.synth.data_files import read_table
 from piicrf.synth.pieces import Pieces, join
 from piicrf.synth.scene import Scene, Stage
 from piicrf.synth.syntax import Pattern, parse
@@ -11,10 +11,9 @@ from piicrf.synth.syntax import Pattern, parse
 
 @dataclass(frozen=True)
 class Step:
-    """From `fewest` to `most` lines, each from one of the patterns."""
+    """From the fewest to the most `lines`, each from one of the patterns."""
 
-    fewest: int
-    most: int
+    lines: list[int]
     patterns: list[Pattern]
 
 
@@ -22,17 +21,9 @@ class Step:
 def listing_table() -> list[list[Step]]:
     """Each listing is there as many times as its weight says."""
     listings: list[list[Step]] = []
-    steps: list[Step] = []
-    for line in (Path(__file__).parent / "listings.txt").read_text(encoding="utf-8").splitlines():
-        count, _, pattern = line.partition(" ")
-        if line.startswith("["):
-            steps = []
-            listings += [steps] * int(line.partition("×")[2] or 1)
-        elif count == "or":
-            steps[-1].patterns.append(parse(pattern))
-        elif not line.startswith("## note:"):
-            fewest, _, most = count.partition("-")
-            steps.append(Step(int(fewest), int(most or fewest), [parse(pattern)]))
+    for listing in read_table("any/listings").values():
+        steps = [Step(step["lines"], list(map(parse, step["patterns"]))) for step in listing["steps"]]
+        listings += [steps] * listing.get("weight", 1)
     return listings
 
 
@@ -42,7 +33,7 @@ def write_listing(stage: Stage, steps: list[Step]) -> Pieces:
     lines: list[Pieces] = []
     for step in steps:
         usual = dice.pick(step.patterns)
-        for _ in range(dice.between(step.fewest, step.most)):
-            scene = dice.pick(cast) if step.most > 1 else cast[0]
+        for _ in range(dice.between(*step.lines)):
+            scene = dice.pick(cast) if max(step.lines) > 1 else cast[0]
             lines.append(scene.fill(usual if dice.chance(0.5) else dice.pick(step.patterns)))
     return join("\n", lines)

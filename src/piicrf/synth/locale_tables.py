@@ -1,14 +1,11 @@
-"""Reads the tables in locales/: how each language and country writes names, addresses, numbers and dates.
-
-A row is `name = option|option×weight`, under a heading that names a language or some Faker locales. A row is looked
-for under the locale, then under its language, then under `any`. docs/generator.md lists what an option may hold.
-"""
+"""How each language and country writes names, addresses, numbers and dates. data/any/locale.toml explains the rows."""
 
 import importlib
 import re
 from functools import cache
-from pathlib import Path
+from typing import Any
 
+from piicrf.synth.data_files import ANY_LANGUAGE, DATA, read_table
 from piicrf.synth.dice import Dice
 
 # In place of a country: people from abroad, whose names the language writes in its own script.
@@ -29,7 +26,6 @@ HOMES: dict[str, dict[str, float]] = {
 }
 
 _TOKEN = re.compile(r"\{(?P<reference>[a-z][^{}]*)\}|\\(?P<escape>.)|[#%?*]")
-_ESCAPES = {"n": "\n", "s": " "}
 
 
 def main_home(language: str) -> str:
@@ -44,24 +40,22 @@ def faker_locale(home: str) -> str:
 def tables() -> dict[str, dict[str, tuple[str, ...]]]:
     """The rows by heading and name. An option is there as many times as its weight says."""
     sections: dict[str, dict[str, tuple[str, ...]]] = {}
-    headings: list[str] = []
-    for path in sorted((Path(__file__).parent / "locales").glob("*.txt")):
-        for line in path.read_text(encoding="utf-8").splitlines():
-            if line.startswith("["):
-                headings = line.strip("[]").split()
-            elif not line.startswith("## note:"):
-                name, row = line.split(" = ", 1)
-                weighted = (option.partition("×") for option in row.split("|"))
-                values = tuple(text for text, _, weight in weighted for _ in range(int(weight or 1)))
-                for heading in headings:
-                    sections.setdefault(heading, {})[name] = values
+    for path in sorted(DATA.glob("*/locale.toml")):
+        for headings, rows in read_table(f"{path.parent.name}/locale").items():
+            for heading in headings.split():
+                sections.setdefault(heading, {}).update({name: _repeated(row) for name, row in rows.items()})
     return sections
+
+
+def _repeated(row: list[Any]) -> tuple[str, ...]:
+    weighted = ((option, 1) if isinstance(option, str) else option for option in row)
+    return tuple(text for text, weight in weighted for _ in range(weight))
 
 
 @cache
 def options(home: str, name: str) -> tuple[str, ...]:
     """Empty if no table has the row."""
-    rows = (tables().get(heading, {}).get(name) for heading in (home, home[:2], "any"))
+    rows = (tables().get(heading, {}).get(name) for heading in (home, home[:2], ANY_LANGUAGE))
     return next(filter(None, rows), ())
 
 
@@ -70,7 +64,7 @@ def draw(dice: Dice, home: str, name: str) -> str:
 
     def filled(token: re.Match[str]) -> str:
         if token["escape"]:
-            return _ESCAPES.get(token["escape"], token["escape"])
+            return token["escape"]
         return _referred(dice, home, token["reference"]) if token["reference"] else dice.shape(token[0])
 
     return _TOKEN.sub(filled, dice.pick(options(home, name)))

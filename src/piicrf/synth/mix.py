@@ -7,8 +7,9 @@ from pathlib import Path
 from piicrf.errors import PiicrfError
 from piicrf.spans import Example
 from piicrf.synth import stdlib
+from piicrf.synth.data_files import DATA
 from piicrf.synth.dice import Dice
-from piicrf.synth.library import BUILT_IN, Patterns, load_library
+from piicrf.synth.library import Patterns, load_library
 from piicrf.synth.pieces import Pieces, assemble
 from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
 from piicrf.synth.scripts import word_pieces
@@ -126,7 +127,7 @@ def _other_languages(known: Collection[str], *, chosen: bool, multilingual: bool
 def _kind_weight(language: str, kind: str) -> float:
     if (language, kind) == ("en", SPOKEN_KIND):
         return 0
-    built_in = (BUILT_IN / language / f"{kind}.txt").is_file()
+    built_in = (DATA / language / f"{kind}.txt").is_file()
     return KIND_WEIGHTS.get(kind.rstrip("0123456789"), 1 if built_in else DEFAULT_KIND_WEIGHT)
 
 

@@ -4,9 +4,10 @@ import itertools
 import re
 from collections.abc import Callable
 
+from piicrf.synth.data_files import ANY_LANGUAGE
 from piicrf.synth.dice import DIGITS, Dice
 from piicrf.synth.figures import draw_figure, figure_name
-from piicrf.synth.library import ANY_LANGUAGE, SHAPE, WordLists
+from piicrf.synth.library import SHAPE, WordLists
 from piicrf.synth.locale_tables import TRANSLITERATED
 from piicrf.synth.pieces import Piece, Pieces
 from piicrf.synth.scripts import OWN_SCRIPT, fits_origin

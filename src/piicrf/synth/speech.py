@@ -5,38 +5,11 @@ from collections.abc import Callable
 from functools import cache
 
 from piicrf.normalizer.numbers import cardinal, digits, ordinal, year
+from piicrf.synth.data_files import read_table
 from piicrf.synth.dice import Dice
 from piicrf.synth.values.names import name_pool
 
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
-    "december",
-)  # fmt: skip
-_SYMBOLS = {
-    "@": "at", ".": "dot", "_": "underscore", "-": "dash", "+": "plus", "/": "slash", ":": "colon", "#": "hash",
-    "?": "question mark", "=": "equals", "!": "exclamation mark", "$": "dollar sign", "*": "star", "&": "and",
-    "%": "percent",
-}  # fmt: skip
-_TITLES = {
-    "dr": "doctor", "mr": "mister", "prof": "professor", "gov": "governor", "rep": "representative",
-    "rev": "reverend", "sgt": "sergeant",
-}  # fmt: skip
-_ADDRESS_WORDS = {
-    "st": "street", "ave": "avenue", "rd": "road", "ln": "lane", "dr": "drive", "blvd": "boulevard", "ct": "court",
-    "n": "north", "s": "south", "e": "east", "w": "west", "nw": "northwest", "se": "southeast", "apt": "apartment",
-    "ste": "suite", "po": "p o",
-}  # fmt: skip
-_UNITS = {
-    "kg": "kilo", "g": "gram", "mg": "milligram", "ml": "milliliter", "L": "liter", "km": "kilometer", "m": "meter",
-    "cm": "centimeter", "mm": "millimeter", "GB": "gigabyte", "MB": "megabyte", "ms": "millisecond",
-    "kWh": "kilowatt hour", "lbs": "pound", "oz": "ounce", "miles": "mile", "units": "unit", "pcs": "piece",
-}  # fmt: skip
-_CURRENCIES = {"€": ("euro", "cents"), "EUR": ("euro", "cents"), "£": ("pound", "pence")}
-_HOSTS = {"gmail": "g mail", "hotmail": "hot mail", "icloud": "i cloud", "aol": "a o l", "edu": "e d u"}
-_LETTER_WORDS = {
-    "a": "apple", "b": "boy", "c": "cat", "d": "dog", "e": "echo", "f": "fox", "g": "golf", "m": "mother",
-    "n": "november", "p": "pepper", "s": "sugar", "t": "tango", "v": "violet", "z": "zebra",
-}  # fmt: skip
+SPOKEN = read_table("en/speech")
 # Where a speaker pauses in an unbroken run of digits, by its length. Other long runs go in fours.
 _GROUPS = {6: (3, 3), 7: (3, 4), 9: (3, 2, 4), 10: (3, 3, 4), 11: (1, 3, 3, 4)}
 _LONGEST_AMOUNT = 9
@@ -50,12 +23,12 @@ def amount(number: str) -> str:
 
 def plain_words(text: str) -> str:
     """Any text in lower case, with its numbers and signs in words. Punctuation and outer spaces stay."""
-    text = re.sub(r"\b([A-Z][a-z]+)\.", lambda word: _TITLES.get(word[1].lower(), word[0]), text).lower()
+    text = re.sub(r"\b([A-Z][a-z]+)\.", lambda word: SPOKEN["titles"].get(word[1].lower(), word[0]), text).lower()
     text = re.sub(r"(?<=\d),(?=\d{3})", "", text)
     text = re.sub(r"\b(\d{1,6})(?:st|nd|rd|th)\b", lambda number: ordinal(int(number[1])), text)
     text = re.sub(r"(?<=\d)\.(\d+)", lambda part: f" point {digits(part[1], zero='zero')}", text)
     text = re.sub(r"(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])|(?<=\S)(?=[&%+])|(?<=&)(?=\S)|(?<=\d)[-/]", " ", text)
-    text = re.sub(r"[&%+]", lambda sign: _SYMBOLS[sign[0]], text)
+    text = re.sub(r"[&%+]", lambda sign: SPOKEN["symbols"][sign[0]], text)
     return re.sub(r"[0-9]+", lambda number: amount(number[0]), text)
 
 
@@ -108,8 +81,10 @@ class Voice:
     def spell(self, word: str) -> str:
         letters = [letter for letter in word.lower() if letter.isalpha()]
         for index, letter in enumerate(letters):
-            if letter in _LETTER_WORDS and self._dice.chance(0.04):
-                letters[index] = f"{letter} {self._dice.one_of('as in', 'as in', 'for')} {_LETTER_WORDS[letter]}"
+            if letter in SPOKEN["letter_words"] and self._dice.chance(0.04):
+                letters[index] = (
+                    f"{letter} {self._dice.one_of('as in', 'as in', 'for')} {SPOKEN['letter_words'][letter]}"
+                )
         spelled = " ".join(letters)
         return re.sub(r"\b(\w) \1\b", r"double \1", spelled) if self._doubles else spelled
 
@@ -171,11 +146,11 @@ class Voice:
                 return f" {amount(run)} "
             return f" {self._in_pairs(run) if len(run) < 5 and self._dice.chance(0.65) else self._run(run)} "
 
-        value = re.sub(r"[A-Za-z]{2,}", lambda word: _ADDRESS_WORDS.get(word[0].lower(), word[0]), value)
+        value = re.sub(r"[A-Za-z]{2,}", lambda word: SPOKEN["address_words"].get(word[0].lower(), word[0]), value)
         return _bare(re.sub(r"[0-9]+", read, value).replace("-", " ").lower())
 
     def _street(self, value: str) -> str:
-        return " ".join(_ADDRESS_WORDS.get(word, word) for word in self._words(value).split())
+        return " ".join(SPOKEN["address_words"].get(word, word) for word in self._words(value).split())
 
     def _year(self, value: str) -> str:
         if not re.fullmatch(r"[12][0-9]{3}", value):
@@ -188,7 +163,7 @@ class Voice:
     def _date(self, value: str) -> str:
         dice = self._dice
         parts = re.findall(r"[0-9]+", value)
-        named = [str(index) for index, name in enumerate(_MONTHS, 1) if name[:3] in value.lower()]
+        named = [str(index) for index, name in enumerate(SPOKEN["months"], 1) if name[:3] in value.lower()]
         parts = named + (parts[1:] + parts[:1] if parts and len(parts[0]) == 4 else parts)
         if len(parts) not in (2, 3) or max(map(len, parts)) > 4:
             return self._words(value)
@@ -197,7 +172,7 @@ class Voice:
             month, day = day, month
         if not (1 <= month <= 12 and 1 <= day <= 31):
             return self._words(value)
-        name, nth = _MONTHS[month - 1], ordinal(day)
+        name, nth = SPOKEN["months"][month - 1], ordinal(day)
         said_year = "".join(self._year(part[-2:] if dice.chance(0.12) else part) for part in parts[2:])
         layouts = {
             f"{name} {nth}": 44, f"the {nth} of {name}": 16, f"{nth} of {name}": 6, f"{name} the {nth}": 6,
@@ -231,7 +206,7 @@ class Voice:
         if not price:
             return self._words(value)
         dollar = ("buck" if self._dice.chance(0.1) else "dollar", "cents")
-        unit, small = next((names for sign, names in _CURRENCIES.items() if sign in value), dollar)
+        unit, small = next((names for sign, names in SPOKEN["currencies"].items() if sign in value), dollar)
         whole, cents = int(price[1]), int(price[2] or 0)
         if cents and whole < 100 and self._dice.chance(0.5):
             return f"{cardinal(whole)} {self._pair(price[2])}"
@@ -240,8 +215,8 @@ class Voice:
 
     def _quantity(self, value: str) -> str:
         number, _, unit = value.partition(" ")
-        if unit in _UNITS:
-            return self._words(f"{number} {_UNITS[unit]}{'s' * (number != '1')}")
+        if unit in SPOKEN["units"]:
+            return self._words(f"{number} {SPOKEN['units'][unit]}{'s' * (number != '1')}")
         return self._words(value.replace(" ft", " feet"))
 
     def _version(self, value: str) -> str:
@@ -258,9 +233,9 @@ class Voice:
             if part.isdigit():
                 words.append(self._in_pairs(part) if len(part) in (2, 4) and dice.chance(0.6) else self._run(part))
             elif not part.isalpha():
-                words.append(dash if part == "-" else _SYMBOLS.get(part, ""))
-            elif part in _HOSTS and dice.chance(0.3):
-                words.append(_HOSTS[part])
+                words.append(dash if part == "-" else SPOKEN["symbols"].get(part, ""))
+            elif part in SPOKEN["hosts"] and dice.chance(0.3):
+                words.append(SPOKEN["hosts"][part])
             elif part not in ("co", "me") and (len(part) < 3 or not re.search("[aeiouy]", part)):
                 words.append(" ".join(part) if dice.chance(0.7) else part)
             elif len(part) < 13 and dice.chance(spell_share):

@@ -5,7 +5,7 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
-from piicrf.synth.dice import word_list
+from piicrf.synth.data_files import word_list
 from piicrf.synth.values.names import name_pool
 
 _SKIPPED = {

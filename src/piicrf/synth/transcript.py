@@ -7,16 +7,10 @@ from piicrf.synth.dice import Dice
 from piicrf.synth.locale_tables import HOMES
 from piicrf.synth.pieces import Piece, Pieces, concat, join
 from piicrf.synth.scene import Scene, Stage
-from piicrf.synth.speech import Voice, plain_words
+from piicrf.synth.speech import SPOKEN, Voice, plain_words
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import Pattern
 
-_FILLERS = {"uh": 30, "um": 30, "er": 5, "erm": 3, "ah": 3, "like": 6, "you know": 5, "i mean": 3, "uh sorry": 3}
-_OPENERS = ("uh", "um", "okay", "so", "yeah", "okay so", "um so", "right", "well", "oh", "alright", "hmm")
-_SPEAKERS = (
-    ("agent", "caller"), ("agent", "customer"), ("assistant", "user"), ("speaker 1", "speaker 2"), ("a", "b"),
-    ("operator", "caller"), ("speaker one", "speaker two"), ("q", "a"),
-)  # fmt: skip
 # Faker gives a great many phone numbers an exit code or an extension.
 _RARELY_SAID = re.compile(r"^001-|x\d+$")
 _WORD_AND_SPACE = re.compile(r"(?<![\w'-])[a-z']+ ")
@@ -51,7 +45,7 @@ def transcribe(stage: Stage, voice: Voice, patterns: Sequence[Pattern]) -> Piece
             text = re.sub(r'[.;:!"()]' if voice.punctuated else r'[.;:!"(),?]', "", plain_words(piece.text))
             pieces.append(Piece(_hesitant(dice, text, hesitancy)))
     if dice.chance(hesitancy * 3):
-        pieces = concat(dice.pick(_OPENERS), " ", pieces)
+        pieces = concat(dice.pick(SPOKEN["openers"]), " ", pieces)
     return _in_turns(dice, _with_spelled_names(stage, voice, pieces))
 
 
@@ -61,7 +55,7 @@ def _hesitant(dice: Dice, text: str, hesitancy: float) -> str:
         if not dice.chance(hesitancy):
             return word
         if dice.chance(0.75):
-            return f"{word}{dice.weighted(_FILLERS)} "
+            return f"{word}{dice.weighted(SPOKEN['fillers'])} "
         return word + word if len(word) < 6 else f"{word[: dice.between(2, 3)]}{dice.one_of('- ', ' ')}{word}"
 
     return _WORD_AND_SPACE.sub(stumble, text)
@@ -87,7 +81,7 @@ def _in_turns(dice: Dice, pieces: Pieces) -> Pieces:
         turns += ([piece._replace(text=text)] for text in others)
     if not dice.chance(0.5 if len(turns) > 1 else 0.06):
         return join(dice.one_of(" ", " ", "\n"), turns)
-    speakers, layout = dice.pick(_SPEAKERS), dice.one_of("{}: ", "{}: ", "{}: ", "[{}] ")
+    speakers, layout = dice.pick(SPOKEN["speakers"]), dice.one_of("{}: ", "{}: ", "{}: ", "[{}] ")
     # The last turn is the second speaker's, who mostly answers.
     labels = (layout.format(speakers[(len(turns) - number) % 2]) for number in range(len(turns)))
     return join("\n", map(concat, labels, turns))

@@ -10,11 +10,6 @@ from piicrf.synth.scripts import SENTENCE_ENDS
 _CASUAL_KINDS = ("chat", "social", "question", "review", "prompt")
 _CASE_SENSITIVE = ("PASSWORD", "SECURITYTOKEN", "URL")
 _WRAPPERS = ('""', '""', "''", "()", "[]", "<>", "``", "“”", "****", "**")
-_NEIGHBOURS = ("😊", "🙏", "👉", "📞", "✅", "🎉", "❤️", "谢谢", "请联系", "電話", "ありがとう", "감사합니다")
-_INTERJECTIONS = (
-    "lol", "lmao", "omg", "wow", "yes", "no", "ugh", "aw", "yay", "bruh", "damn", "hey", "oh", "hm", "please", "yo",
-    "whoa", "oof", "yikes", "wtf", "okay", "nah", "dude", "why", "woohoo", "smh", "argh", "nice", "oops", "thanks",
-)  # fmt: skip
 _ODD_SPACES = ("  ", "\u00a0", "   ", "\u2009", "\u202f")
 _LONG_WORD = re.compile(r"\b[a-z]{4,}\b")
 # After a word in lower case, and not next to a value or a colon, where it would be that value's cue.
@@ -118,7 +113,7 @@ def _with_typo(dice: Dice, text: str) -> str:
 
 def _with_outburst(dice: Dice, pieces: Pieces) -> Pieces:
     """Laughter, a stretched word or a mashed keyboard: words that no vocabulary has, and that name nobody."""
-    word = dice.pick(_INTERJECTIONS)
+    word = dice.word("interjections")
     at = dice.between(1, len(word) - 1)
     stretched = word[:at] + word[at] * dice.between(1, 5) + word[at + 1 :]
     laughter = dice.one_of("ha", "ha", "he", "ja", "lo") * dice.between(2, 5)
@@ -147,7 +142,7 @@ def _decorated(dice: Dice, pieces: Pieces) -> Pieces:
         return pieces
     index = dice.pick(alone)
     if dice.chance(0.25):
-        opening, closing = dice.one_of((f"{dice.pick(_NEIGHBOURS)} ", ""), ("", f" {dice.pick(_NEIGHBOURS)}"))
+        opening, closing = dice.one_of((f"{dice.word('decorations')} ", ""), ("", f" {dice.word('decorations')}"))
     else:
         wrapper = dice.pick(_WRAPPERS)
         opening, closing = wrapper[: len(wrapper) // 2], wrapper[len(wrapper) // 2 :]

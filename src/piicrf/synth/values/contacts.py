@@ -1,39 +1,17 @@
 """Companies, and the ways to reach someone: user names, e-mail addresses, URLs and phone numbers."""
 
+from piicrf.synth.data_files import word_list
 from piicrf.synth.dice import ALPHANUMERIC, Dice
 from piicrf.synth.values.harmless import ordinary_word
 from piicrf.synth.values.names import account_name, plain_surname, slug
 from piicrf.synth.values.persona import Persona
 
-_LEGAL_FORMS = (
-    "Inc", "Inc.", "LLC", "LLC", "Ltd", "Ltd.", "Limited", "Corp.", "Corporation", "Co.", "& Co.", "LLP", "plc",
-    "GmbH", "AG", "S.A.", "B.V.", "Pty Ltd", "Group",
-)  # fmt: skip
-_BRAND_STARTS = (
-    "Acu", "Alta", "Ambi", "Ar", "Bio", "Bri", "Cala", "Cor", "Dyna", "Ever", "Fin", "Geo", "Hel", "Inno", "Kin",
-    "Lumi", "Medi", "Nex", "Nova", "Omni", "Opti", "Pro", "Quan", "Sola", "Syn", "Tela", "Tri", "Ver", "Vita", "Zen",
-)  # fmt: skip
-_BRAND_ENDS = (
-    "tech", "corp", "dyne", "gen", "via", "tra", "lytics", "core", "soft", "net", "wave", "care", "point", "works",
-    "tis", "ron", "Link", "Pay", "ora", "vex", "med", "Com",
-)  # fmt: skip
-_GRAND_WORDS = ("First", "United", "National", "Global", "Pacific", "Northern", "Allied", "Premier", "Central", "Blue")
-_PROFILES = (
-    "linkedin.com/in/", "github.com/", "twitter.com/", "facebook.com/", "instagram.com/", "medium.com/@", "t.me/",
-)  # fmt: skip
-_PHONE_SHAPES = (
-    "(%##) ###-####", "(%##) ###-####", "%##-###-####", "%##-###-####", "%##.###.####", "%## ### ####", "%##-####",
-    "+1 %## ### ####", "+1 (%##) ###-####", "+1%#########", "1-800-###-####", "%#########", "+44 7### ######",
-    "07### ######", "+%# ## ### ####", "+%# % ## ## ## ##", "0%# ### ## ##", "+91 %#### #####", "00%# ### ######",
-    "%##/###-####", "## ## ## ##", "0%-########", "(0%) #### ####",
-)  # fmt: skip
-
 
 def _coined(dice: Dice) -> str:
     """A made-up word, or two ordinary ones run together."""
     if dice.chance(0.5):
-        return dice.pick(_BRAND_STARTS) + dice.pick(_BRAND_ENDS)
-    ending = dice.one_of(ordinary_word(dice), ordinary_word(dice).title(), dice.pick(_BRAND_ENDS), "ify", "ly", "io")
+        return dice.word("brand_starts") + dice.word("brand_ends")
+    ending = dice.one_of(ordinary_word(dice), ordinary_word(dice).title(), dice.word("brand_ends"), "ify", "ly", "io")
     return ordinary_word(dice).title() + ending
 
 
@@ -49,7 +27,7 @@ def company(persona: Persona) -> str:
     forms = {"trade": 26, "plain": 14, "family": 12, "brand": 20, "known": 16, "partners": 4, "initials": 4, "home": 4}
     match dice.weighted(forms):
         case "plain":
-            name = f"{dice.one_of(dice.pick(_GRAND_WORDS), ordinary_word(dice).title())} {ordinary_word(dice).title()}"
+            name = f"{dice.one_of(dice.word('grand_words'), ordinary_word(dice).title())} {ordinary_word(dice).title()}"
             name += f" {trade}"
         case "trade":
             name = f"{_brand(dice)} {trade}"
@@ -67,7 +45,7 @@ def company(persona: Persona) -> str:
             return dice.fake(persona.home, "company")
     if not dice.chance(0.28):
         return name
-    form = dice.pick(_LEGAL_FORMS)
+    form = dice.word("legal_forms")
     return f"{name}, {form}" if form in ("Inc.", "LLC", "Ltd.") and dice.chance(0.4) else f"{name} {form}"
 
 
@@ -117,7 +95,7 @@ def url(persona: Persona) -> str:
         case "bare":
             return dice.one_of("www.", "www.", "") + _domain(persona)
         case "profile":
-            return dice.one_of("https://", "https://www.", "") + dice.pick(_PROFILES) + account_name(persona)
+            return dice.one_of("https://", "https://www.", "") + dice.word("profile_pages") + account_name(persona)
         case "short":
             host = dice.one_of("https://t.co/", "http://bit.ly/", "https://youtu.be/")
             return host + dice.string(ALPHANUMERIC, dice.between(6, 10))
@@ -137,4 +115,6 @@ def phone_number(persona: Persona) -> str:
     dice = persona.dice
     if dice.chance(0.62):
         return dice.fake(persona.home, "phone_number")
-    return dice.shape(*_PHONE_SHAPES) + (dice.shape(" ext. %##", " x%#", " ext %###") if dice.chance(0.05) else "")
+    return dice.shape(*word_list("phone_shapes")) + (
+        dice.shape(" ext. %##", " x%#", " ext %###") if dice.chance(0.05) else ""
+    )

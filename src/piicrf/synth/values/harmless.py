@@ -1,4 +1,4 @@
-"""Harmless values that are computed. Those that are only listed are in patterns/words/."""
+"""Harmless values that are computed. Those that are only listed are in data/any/words/."""
 
 import importlib
 import re
@@ -6,24 +6,11 @@ import sys
 import uuid
 from functools import cache
 
+from piicrf.synth.data_files import read_table
 from piicrf.synth.dice import ALPHANUMERIC, HEX, Dice
 from piicrf.synth.stdlib import defined_names
 from piicrf.synth.values import dates
 from piicrf.synth.values.persona import Maker, Persona
-
-_EXTENSIONS = (
-    "py", "js", "ts", "json", "csv", "txt", "pdf", "docx", "xlsx", "png", "jpg", "log", "yaml", "xml", "html", "java",
-    "go", "rs", "cpp", "sh", "md", "sql", "zip", "tar.gz", "php", "cs", "dll",
-)  # fmt: skip
-_FOLDERS = (
-    "/var/log", "/etc", "/usr/local/lib", "/opt", "/tmp", "src", "./build", "~/projects", "/srv/app", "tests", "..",
-    "/api/v1", "C:\\Program Files", "D:\\data", "node_modules",
-)  # fmt: skip
-_UNITS = (
-    "kg", "g", "mg", "ml", "L", "km", "m", "cm", "mm", "GB", "MB", "ms", "kWh", "%", "lbs", "oz", "miles", "ft",
-    "units", "pcs",
-)  # fmt: skip
-_AFFIXES = ("un{}able", "re{}ing", "{}ish", "{}ification", "de{}ed", "{}less", "anti{}", "hyper{}", "{}ology", "{}y")
 
 
 @cache
@@ -43,7 +30,7 @@ def _word(persona: Persona) -> str:
 
 def _rare_word(persona: Persona) -> str:
     dice = persona.dice
-    return dice.pick(_AFFIXES).format(ordinary_word(dice)) if dice.chance(0.15) else dice.word("rare_words")
+    return dice.word("affixes").format(ordinary_word(dice)) if dice.chance(0.15) else dice.word("rare_words")
 
 
 def _term(persona: Persona) -> str:
@@ -97,12 +84,12 @@ def _file_name(persona: Persona) -> str:
     stem = dice.one_of("_", "-", "_").join(_code_words(dice)) + dice.shape("", "", "", "", "_v%", "_20##", "_final")
     if dice.chance(0.15):
         stem = _class_name(persona) if dice.chance(0.7) else dice.shape("IMG_####", "scan###")
-    return f"{stem}.{dice.pick(_EXTENSIONS)}"
+    return f"{stem}.{dice.word('extensions')}"
 
 
 def _path(persona: Persona) -> str:
     dice = persona.dice
-    folder = dice.pick(_FOLDERS)
+    folder = dice.word("folders")
     parts = [folder, dice.word("code_nouns"), _file_name(persona)]
     return ("\\" if "\\" in folder else "/").join(parts[: dice.between(2, 3)])
 
@@ -150,33 +137,19 @@ def _shaped(*shapes: str) -> Maker:
 
 
 HARMLESS: dict[str, Maker] = {
+    **{slot: _shaped(*shapes) for slot, shapes in read_table("any/shapes").items()},
     "date": dates.date,
     "time": dates.time,
     "timestamp": dates.timestamp,
     "weekday": dates.weekday,
     "month": dates.month,
     "year": lambda persona: str(dates.year(persona.dice)),
-    "number": _shaped("%", "%#", "%#"),
-    "bignumber": _shaped("%##", "%###", "%###", "%####", "%####", "%#000", "%#####", "%######", "%##00", "%########"),
-    "decimal": _shaped("#.#", "#.##", "%#.#", "0.###", "%##.##", "#.####"),
     "price": _price,
     "percent": lambda persona: persona.dice.shape("%", "%#", "%#", "%#.#") + "%",
-    "quantity": lambda persona: f"{persona.dice.shape('%', '%#', '%#0', '%.#')} {persona.dice.pick(_UNITS)}",
+    "quantity": lambda persona: f"{persona.dice.shape('%', '%#', '%#0', '%.#')} {persona.dice.word('units')}",
     "uuid": lambda persona: str(uuid.UUID(int=persona.dice.random.getrandbits(128), version=4)),
     "hash": _hash,
     "commit": lambda persona: persona.dice.string(HEX, persona.dice.weighted({7: 12, 8: 4, 10: 2, 12: 1, 40: 1})),
-    "version": _shaped("%.#", "#.#.#", "%.%#.#", "%.#.%#", "%#.0#", "%.#.#-rc%", "%#.#.####", "20##.%"),
-    "ordernumber": _shaped(
-        "%####", "%#####", "%#######", "%#########", "ORD-######", "ORD-20##-####", "INV-#####", "PO-#####",
-        "??-######", "?#######", "1##-#######-#######", "SO######", "20##-#####",
-    ),
-    "ticket": _shaped("???-%##", "????-%###", "INC00#####", "JIRA-%###", "CS-%####", "REQ%#####", "%####", "OPS-%##"),
-    "sku": _shaped("SKU-#####", "???-###-??", "??####", "B0********", "??-####-?", "%#####-###", "?##-???"),
-    "errorcode": _shaped(
-        "E####", "40%", "50#", "0x8007####", "ERR_%##", "ORA-0####", "TS2###", "CS0###", "ENOENT", "ECONNRESET",
-        "EACCES", "SIGSEGV", "?-%##",
-    ),
-    "port": _shaped("80", "443", "8080", "3000", "5432", "6379", "22", "%###", "8###", "%####"),
     "filename": _file_name,
     "path": _path,
     "identifier": _identifier,
@@ -189,4 +162,4 @@ HARMLESS: dict[str, Maker] = {
     "Term": _term,
     "hashtag": _hashtag,
     "color": lambda persona: persona.dice.word("colors"),
-}  # fmt: skip
+}

@@ -19,11 +19,6 @@ LATIN_LOCALES = (
 )  # fmt: skip
 _OTHER_SCRIPTS = ("ru_RU", "el_GR", "ar_AA", "zh_CN", "ja_JP", "ko_KR")
 _ROMANISED = ("ru_RU", "ru_RU", "uk_UA", "bg_BG", "el_GR", "zh_CN", "ko_KR")
-_PARTICLES = (
-    "van ", "van der ", "van den ", "van de ", "ter ", "ten ", "te ", "de ", "De ", "de la ", "del ", "della ", "da ",
-    "dos ", "du ", "le ", "Le ", "d'", "von ", "von der ", "zu ", "af ", "O'", "Mc", "Mac", "Al-", "al-", "El ", "bin ",
-    "ben ", "Abu ", "Di ", "St. ",
-)  # fmt: skip
 # How often a name is made of two, so that no list can be learned by heart.
 _INVENTED_SHARE = 0.16
 _SYLLABLE_END = re.compile("(?<=[aeiouyаеиоуыяा-ौ])(?=[^\\W\\daeiouyаеиоуыя].)")
@@ -137,7 +132,7 @@ def surname(persona: Persona) -> str:
         case "double":
             return f"{name}-{_name(persona, row, 'last_names', 0.2)}"
         case "particle" if name.isascii() and name.isalpha():
-            return dice.pick(_PARTICLES) + name
+            return dice.word("surname_particles") + name
         case "word" if persona.language == "en":
             return dice.word("word_surnames")
         case "romanised":

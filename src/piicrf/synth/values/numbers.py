@@ -1,14 +1,9 @@
 """Identity numbers, plates, cards and bank accounts."""
 
+from piicrf.synth.data_files import word_list
 from piicrf.synth.dice import DIGITS, Dice
 from piicrf.synth.values.persona import Maker, Persona
 
-# Shapes that any document may have, so that only the words around a number can give its type.
-_GENERIC = (
-    "########", "#########", "##########", "############", "?#######", "?########", "??#######", "??######",
-    "???######", "??-#######", "??########", "?###-####", "##-######", "???-######", "*********", "###-###-###",
-    "??-####-####", "######?", "**********",
-)  # fmt: skip
 _ACCOUNTS = {
     "GB": "????##############", "DE": "#" * 18, "FR": "#" * 23, "ES": "#" * 20, "NL": "????##########",
     "DK": "#" * 14, "IT": "?" + "#" * 22, "BE": "#" * 12, "CH": "#" * 17, "AT": "#" * 16, "IE": "????" + "#" * 14,
@@ -37,7 +32,9 @@ def _in_fours(value: str, separator: str) -> str:
 def document_number(label: str) -> Maker:
     def make(persona: Persona) -> str:
         generic = persona.dice.chance(0.04 if label == "SSN" else 0.3)
-        return _mistyped(persona.dice, persona.dice.shape(*_GENERIC) if generic else persona.local(label))
+        return _mistyped(
+            persona.dice, persona.dice.shape(*word_list("document_shapes")) if generic else persona.local(label)
+        )
 
     return make
 

@@ -3,27 +3,12 @@
 import importlib
 from functools import cache
 
+from piicrf.synth.data_files import read_table
 from piicrf.synth.values.names import plain_surname
 from piicrf.synth.values.persona import Persona
 
-_HOME_COUNTRIES = {
-    "en_US": ("USA", "United States", "US", "U.S.", "United States of America", "America", "U.S.A."),
-    "en_GB": ("UK", "United Kingdom", "England", "Scotland", "Wales", "Great Britain", "U.K."),
-    "en_CA": ("Canada",), "fr_CA": ("Canada",), "en_AU": ("Australia",), "en_IN": ("India",),
-    "en_IE": ("Ireland",), "de_DE": ("Germany", "Deutschland"), "de_AT": ("Austria", "Österreich"),
-    "de_CH": ("Switzerland", "Schweiz"), "fr_CH": ("Suisse",), "fr_FR": ("France",), "es_ES": ("Spain", "España"),
-    "es_MX": ("Mexico", "México"), "nl_NL": ("Netherlands", "Nederland", "Holland"), "nl_BE": ("Belgium", "België"),
-    "da_DK": ("Denmark", "Danmark"), "it_IT": ("Italy", "Italia"), "pt_BR": ("Brazil", "Brasil"),
-    "sv_SE": ("Sweden", "Sverige"), "no_NO": ("Norway", "Norge"), "fi_FI": ("Finland", "Suomi"),
-    "pl_PL": ("Poland", "Polska"),
-}  # fmt: skip
 _REAL_CITIES = {"en_US": "cities_us", "en_GB": "cities_gb"}
 _WITH_STATES = {"en_GB", "en_CA", "en_AU", "en_IN", "en_IE", "de_DE", "de_AT", "nl_NL"}
-_STREET_KINDS = (
-    "Street", "Street", "St", "St.", "Avenue", "Avenue", "Ave", "Ave.", "Road", "Road", "Rd", "Rd.", "Lane", "Ln",
-    "Drive", "Dr", "Boulevard", "Blvd", "Court", "Ct", "Way", "Place", "Terrace", "Close", "Crescent", "Parkway",
-    "Circle", "Square", "Highway", "Trail",
-)  # fmt: skip
 
 
 @cache
@@ -61,9 +46,9 @@ def state(persona: Persona) -> str:
 
 
 def country(persona: Persona) -> str:
-    dice = persona.dice
-    if persona.language == "en" and persona.home in _HOME_COUNTRIES and dice.chance(0.3):
-        return dice.pick(_HOME_COUNTRIES[persona.home])
+    names = read_table("en/home_countries").get(persona.home)
+    if persona.language == "en" and names and persona.dice.chance(0.3):
+        return str(persona.dice.pick(names))
     return persona.in_language("country")
 
 
@@ -80,7 +65,7 @@ def street(persona: Persona) -> str:
     number = dice.between(4, 9) + 10 * dice.between(2, 12)
     name = dice.weighted({dice.word("street_names"): 6, plain_surname(dice): 3, f"{number}th": 1})
     side = dice.one_of("N ", "S ", "E. ", "W. ", "North ", "West ", "Old ") if dice.chance(0.12) else ""
-    return f"{side}{name} {dice.pick(_STREET_KINDS)}{dice.one_of(' NW', ' SE') if dice.chance(0.02) else ''}"
+    return f"{side}{name} {dice.word('street_kinds')}{dice.one_of(' NW', ' SE') if dice.chance(0.02) else ''}"
 
 
 def building_number(persona: Persona) -> str:

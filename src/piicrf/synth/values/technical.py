@@ -32,7 +32,7 @@ def _dashed(dice: Dice) -> str:
 
 
 def _from_list(name: str) -> Maker:
-    """A line of words/NAME.txt, in which `<slot>` stands for a harmless value."""
+    """An entry of a word list, in which `<slot>` stands for a harmless value."""
 
     def make(persona: Persona) -> str:
         makers = HARMLESS | TECHNICAL
