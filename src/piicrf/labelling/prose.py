@@ -18,6 +18,7 @@ from piicrf.errors import PiicrfError, say
 from piicrf.files import replacing_file
 from piicrf.labelling.findings import Finding, Level
 from piicrf.labelling.teacher import Teacher, fastest_placement
+from piicrf.settings import hub_options
 from piicrf.spans import LABEL_SEPARATOR, OUTSIDE, Example, Span
 from piicrf.tags import DEFAULT_TYPES
 
@@ -59,14 +60,13 @@ class Prose:
     def _writer(self) -> tuple[Any, Any, torch.Tensor]:
         """The tokenizer, the model, and the ids of the tokens that write nothing but white space."""
         device, dtype = fastest_placement()
+        name, options = self._writer_name, hub_options(self._writer_name)
         try:
-            tokenizer = AutoTokenizer.from_pretrained(self._writer_name, padding_side="left", trust_remote_code=False)
-            model = AutoModelForCausalLM.from_pretrained(
-                self._writer_name, dtype=dtype, attn_implementation="eager", trust_remote_code=False
-            )
+            tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left", **options)
+            model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, attn_implementation="eager", **options)
         except (OSError, ValueError) as error:
             raise PiicrfError(
-                f"cannot load the language model {self._writer_name!r} ({str(error).splitlines()[0]}); be online for "
+                f"cannot load the language model {name!r} ({str(error).splitlines()[0]}); be online for "
                 "its first use, give its folder to --prose-model, or train without it: --sampled-prose 0"
             ) from None
         tokenizer.pad_token = tokenizer.eos_token

@@ -16,6 +16,7 @@ from piicrf.corpora.offsets import cuts_word
 from piicrf.corpora.rows import BadRow
 from piicrf.errors import PiicrfError, say
 from piicrf.labelling.findings import Finding, Level
+from piicrf.settings import hub_options
 from piicrf.spans import ANY_LABEL, OUTSIDE, Span
 
 # The least probability of a word's label at each level.
@@ -154,9 +155,9 @@ def _load(name: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     device, dtype = fastest_placement()
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, **hub_options(name))
         model, loading = AutoModelForTokenClassification.from_pretrained(
-            name, dtype=dtype, output_loading_info=True, trust_remote_code=False
+            name, dtype=dtype, output_loading_info=True, **hub_options(name)
         )
     except (OSError, ValueError) as error:
         raise PiicrfError(
