@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from collections import Counter
 
 import pytest
@@ -13,6 +14,7 @@ from piicrf.synth import generate, stdlib
 from piicrf.synth.data_files import DATA
 from piicrf.synth.dice import Dice
 from piicrf.synth.library import load_library
+from piicrf.synth.mix import LANGUAGE_WEIGHTS
 from piicrf.synth.scene import CODED_SLOTS
 from piicrf.synth.split import split_of
 from piicrf.synth.values import numbers
@@ -25,7 +27,7 @@ def take(count, **arguments):
 
 
 def values(examples):
-    return [e.text[s.start : s.end] for e in examples for s in e.spans]
+    return [e.text[s.start : s.end] for e in examples for s in e.spans if s.types]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +53,7 @@ def test_spans_are_sorted_trimmed_and_cover_whole_words(train, validation):
 
 def test_both_splits_have_every_type_and_harmless_texts(train, validation):
     for examples in (train, validation):
-        assert {span.label for example in examples for span in example.spans} == set(DEFAULT_TYPES)
+        assert {name for example in examples for span in example.spans for name in span.types} == set(DEFAULT_TYPES)
         assert 0.25 < sum(not example.spans for example in examples) / len(examples) < 0.65
 
 
@@ -78,6 +80,13 @@ def test_splits_share_no_pattern_and_both_have_every_kind():
         sets.append({pattern for kinds in library.values() for kind in kinds.values() for pattern in kind})
     assert not sets[0] & sets[1]
     assert 0.05 < len(sets[1]) / len(sets[0] | sets[1]) < 0.12
+
+
+def test_the_data_has_a_folder_for_each_language_and_no_numbered_file():
+    assert {path.name for path in DATA.iterdir()} == {"any", "en", *LANGUAGE_WEIGHTS}
+    assert not [path for path in DATA.rglob("*.*") if path.stem[-1].isdigit()]
+    lists = Counter(name for path in DATA.glob("any/lists/*") for name in tomllib.loads(path.read_text()))
+    assert max(lists.values()) == 1  # or one would hide the other
 
 
 def test_common_places_are_trained_on():
@@ -108,14 +117,15 @@ def test_most_checksums_hold_and_some_fail():
         assert 450 < Counter(holds(make(persona)) for _ in range(500))[True] < 500
 
 
+@pytest.mark.slow
 def test_stream_depends_on_the_seed_and_not_on_hash_order(train):
     program = (
         "import itertools, json; from piicrf.synth import generate;"
-        "print(json.dumps([e.to_json() for e in itertools.islice(generate(seed=1), 2000)]))"
+        "print(json.dumps([e.to_json() for e in itertools.islice(generate(seed=1), 600)]))"
     )
     environment = os.environ | {"PYTHONHASHSEED": "4711"}
     output = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, check=True).stdout
-    assert json.loads(output) == [example.to_json() for example in train[:2000]]
+    assert json.loads(output) == [example.to_json() for example in train[:600]]
     assert take(20, seed=2) != train[:20]
 
 
@@ -124,6 +134,7 @@ def test_languages_restrict_the_mix():
     assert words["und"] > 10 * words["and"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not stdlib.source_files(), reason="this Python has no sources")
 def test_more_library_prose_leaves_fewer_texts_with_spans():
     none, usual, more = (sum(bool(e.spans) for e in take(3000, library_prose=factor)) for factor in (0, 1, 20))

@@ -16,7 +16,7 @@ def take(count, source):
 
 
 def test_every_pattern_of_every_listing_can_be_filled():
-    stage = Stage(Dice("listings"), {("", slot): ["x"] for slot in ("product", "department", "acronym")}, "train")
+    stage = Stage(Dice("listings"), {("any", slot): ["x"] for slot in ("product", "department", "acronym")}, "train")
     for pattern in (pattern for steps in listing_table() for step in steps for pattern in step.patterns):
         for _ in range(5):
             assert assemble(Scene(stage).fill(pattern))

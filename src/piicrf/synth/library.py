@@ -43,11 +43,10 @@ def load_library(folders: Sequence[Path], split: str, coded_slots: Mapping[str, 
         language = path.parent.name
         if language != _WORDS:
             known = {*coded_slots, *(slot for only, slot in words if only in (ANY_LANGUAGE, language))} - {FIGURES}
-            for number, line in _lines(path):
-                pattern = _checked(line, known, f"{path}:{number}")
-                kinds.setdefault((language, path.stem), {})[line] = pattern
-                if path.parent.parent != DATA:
-                    added_lines.add((language, path.stem, line))
+            lines = {line: _checked(line, known, path, number) for number, line in _lines(path)}
+            kinds.setdefault((language, path.stem), {}).update(lines)
+            if path.parent.parent != DATA:
+                added_lines.update((language, path.stem, line) for line in lines)
 
     held_out = _held_out(kinds.values())
     library = Library({}, {}, words)
@@ -69,20 +68,20 @@ def _held_out(kinds: Collection[Collection[str]]) -> set[str]:
     return held_out
 
 
-def _checked(line: str, known: Collection[str], place: str) -> Pattern:
+def _checked(line: str, known: Collection[str], path: Path, number: int) -> Pattern:
     try:
         pattern = parse(line)
     except ValueError as error:
-        raise PiicrfError(f"{place}: {error}") from None
+        raise PiicrfError(f"{path}:{number}: {error}") from None
     for slot in slots_in(pattern):
         if slot.name not in known:
             raise PiicrfError(
-                f"{place}: unknown slot {{{slot.name}}}; correct it, list its values in words/{slot.name}.txt, "
+                f"{path}:{number}: unknown slot {{{slot.name}}}; correct it, list its values in words/{slot.name}.txt, "
                 f"or write {{{{{slot.name}}}}} for literal braces"
             )
         if slot.public and slot.name not in PUBLIC_SLOTS:
             raise PiicrfError(
-                f"{place}: {{{slot.name}}} cannot be public; remove the ~, which is only for "
+                f"{path}:{number}: {{{slot.name}}} cannot be public; remove the ~, which is only for "
                 + ", ".join(sorted(PUBLIC_SLOTS))
             )
     return pattern
@@ -124,7 +123,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         raise PiicrfError(f"cannot read {path}: {error.strerror}") from None
     for number, raw in enumerate(content.splitlines(), 1):
         try:
-            line = raw.decode("utf-8-sig")
+            line = raw.decode().removeprefix("\ufeff")
         except UnicodeDecodeError:
             raise PiicrfError(f"{path}:{number}: not UTF-8; save the file in that encoding") from None
         if line.strip() and not line.startswith("## note:"):

@@ -128,7 +128,7 @@ def _kind_weight(language: str, kind: str) -> float:
     if (language, kind) == ("en", SPOKEN_KIND):
         return 0
     built_in = (DATA / language / f"{kind}.txt").is_file()
-    return KIND_WEIGHTS.get(kind.rstrip("0123456789"), 1 if built_in else DEFAULT_KIND_WEIGHT)
+    return KIND_WEIGHTS.get(kind, 1 if built_in else DEFAULT_KIND_WEIGHT)
 
 
 def _only(sources: Sequence[str], shares: dict[str, float]) -> dict[str, float]:

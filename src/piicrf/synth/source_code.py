@@ -46,11 +46,12 @@ _FILE_SIZES = range(400, 300_000)
 _LONGEST_LINE = 160
 # Nobody has labelled this code, so whatever may be personal is taught neither as harmless nor as a value.
 _UNKNOWN = re.compile(
-    r"(?i:^.*(?:copyright|\(c\) \d|author(?!i)|maintainer|contribut|thanks|courtesy|(?:written|created) by|et al).*)"
+    r"(?i:^\s*(?P<credit>.*(?:copyright|\(c\) \d|author(?!i)|maintainer|contribut"
+    r"|thanks|courtesy|(?:written|created) by|et al).*))"
     r"|\S*(?:://|www\.)\S*|[\w.+-]+@[\w-]+\.[\w.]+|(?<=TODO\()[^)]+|(?<=NOTE\()[^)]+|(?<=BUG\()[^)]+|(?<=\w )@\w+"
     r"|(?<=/home/)\w+|(?<=/Users/)\w+|\b(?:[A-Z]\. ?)+[A-Z][a-z]+"
     r"|(?:(?<=\bby )|(?<=[a-z,] ))[A-Z][a-z]+(?: [A-Z][a-z]+)+\b"
-    r"|(?i:(?:passw\w*|secret|token|user(?:name)?)\W{1,4}[=:] ?b?[\"'])(?P<literal>[^\"']+)"
+    r"|(?i:(?:passw\w*|secret|token|user(?:name)?)\W{1,4}[=:] ?b?[\"'])\s*(?P<literal>[^\"'\s](?:[^\"']*[^\"'\s])?)"
     r"|(?<![\w.*&\]:<])(?P<word>(?!True|None)[A-Z][a-z]{2,})\b(?![({\[<]|\.\w|::| ?:?=)"
 )
 _SECRET_NAME = re.compile(r"(?i)passw|secret|token|api_?key|user_?name|e?mail|phone|address|credential|_name\b")
@@ -85,7 +86,7 @@ def labelled(line: str) -> Pieces:
     for match in _UNKNOWN.finditer(line):
         is_field = len(line.split()) == 2 and line.lstrip().startswith(match[0])  # as in Go's "Page int"
         if not match["word"] or (match["word"] in proper_nouns() and not is_field):
-            start, end = match.span("literal" if match["literal"] else 0)
+            start, end = match.span(match.lastgroup or 0)
             pieces += [Piece(line[done:start]), Piece(line[start:end], ANY_LABEL)]
             done = end
     return [*pieces, Piece(line[done:])]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 NAME_SLOTS = frozenset({"FIRSTNAME", "SURNAME", "FULLNAME", "PERSON"})
 PLACE_SLOTS = frozenset({"CITY", "STATE", "COUNTRY"})
@@ -35,6 +36,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 _MOST_PEOPLE = 4
 
 
+@cache  # both splits, and every stream, read the same lines
 def parse(line: str) -> Pattern:
     """Raises ValueError with the cause and the fix."""
     parts: list[str | Slot | Choice] = []

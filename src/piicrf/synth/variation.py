@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from piicrf.synth.dice import DIGITS, LOWER, Dice
+from piicrf.synth.dice import LOWER, Dice
 from piicrf.synth.pieces import Piece, Pieces, concat
 from piicrf.synth.scripts import SENTENCE_ENDS
 
@@ -21,7 +21,6 @@ _PUNCTUATION = re.compile(r"(?<=\w)([,.!?:;]|'s|n't)(?= |$)|^([,.!?:;]|'s)(?= |$
 
 
 def vary_prose(dice: Dice, pieces: Pieces, kind: str, language: str = "en") -> Pieces:
-    kind = kind.rstrip(DIGITS)
     casual = kind in _CASUAL_KINDS
     pieces = _without_doubled_stops(pieces)
     if dice.chance(0.12 if casual else 0.03):
