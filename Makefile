@@ -11,12 +11,13 @@ SIDECAR := build/piicrf-sidecar
 RUNTIME := build/libonnxruntime.$(if $(filter Darwin,$(shell uname)),dylib,so)
 RUNTIME_WHEEL := .venv/lib/python3*/site-packages/onnxruntime
 ARCHIVE = dist/piicrf-$(shell go env GOOS)-$(shell go env GOARCH).tar.gz
+GO_TEST := cd go && ONNXRUNTIME_SHARED_LIBRARY_PATH="$(CURDIR)/$(RUNTIME)" go test
 STATICCHECK := honnef.co/go/tools/cmd/staticcheck@v0.8.2
 # The demo never replaces an earlier model, which may have taken most of an hour.
 DEMO := $(if $(wildcard build/checkpoint build/checkpoint.run/checkpoints build/bundle),build/demo,build)
 DEMO_TEXT := Hi, I am Maria Keller. Call me on 415-555-0132 or write to maria.keller@example.com about release 2.4.1.
 
-.PHONY: demo install corpora train quantize small sidecar serve dist test lint golden bench go-tools
+.PHONY: demo install corpora train quantize small sidecar serve dist test test-all lint golden bench go-tools
 .NOTPARALLEL:
 
 demo: sidecar
@@ -49,10 +50,13 @@ serve: sidecar
 dist: sidecar
 	deploy/pack.sh $(SIDECAR) $(RUNTIME) $(RUNTIME_WHEEL) "$(BUNDLE)" $(ARCHIVE)
 
-test: sidecar
-	HF_HUB_OFFLINE=1 $(BIN)/pytest $(ARGS)
-	cd go && ONNXRUNTIME_SHARED_LIBRARY_PATH="$(CURDIR)/$(RUNTIME)" go test ./...
-	cd go && ONNXRUNTIME_SHARED_LIBRARY_PATH="$(CURDIR)/$(RUNTIME)" go test -race ./gateway
+test: PYTEST_ONLY := -m "not slow"
+test: GO_TEST_ONLY := -short
+# A worker takes whole files, so that it makes their fixtures once, and has one thread, since two PyTorch pools collide.
+test test-all: sidecar
+	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ONLY) $(ARGS)
+	$(GO_TEST) $(GO_TEST_ONLY) ./...
+	$(if $(GO_TEST_ONLY),,$(GO_TEST) -race ./gateway)
 
 lint: go-tools $(INSTALLED)
 	$(BIN)/ruff check .

@@ -74,6 +74,7 @@ def test_the_top_level_modules_are_linked_into_the_package():
         assert (ROOT / "src/piicrf" / name).readlink() == Path("../..", name)
 
 
+@pytest.mark.slow
 def test_a_wheel_built_through_the_sdist_holds_the_whole_package_and_no_more(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True)
     source = ROOT / "src"
@@ -84,6 +85,7 @@ def test_a_wheel_built_through_the_sdist_holds_the_whole_package_and_no_more(tmp
     assert packed == {path.relative_to(source).as_posix(): path.read_bytes() for path in files}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("redirection", "status", "cause"),
     [("<&-", 1, "closed"), (">&-", 1, "closed"), (">/dev/full", 1, "no room"), ("2>&- --types NONE", 1, "")],
@@ -107,6 +109,7 @@ def test_a_closed_or_full_standard_stream_gets_one_message(bundle, redirection, 
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", bool(cause)) and cause in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "module"),
     [

@@ -20,6 +20,7 @@ def pack(built_sidecar, bundle, tmp_path):
     return lambda: subprocess.run(command, cwd=ROOT, capture_output=True, text=True, umask=0o077)
 
 
+@pytest.mark.slow
 def test_the_archive_runs_elsewhere_with_no_settings_and_holds_no_stray_file(pack, tmp_path):
     (tmp_path / "my bundle/allow.txt").write_text("Greta Lindqvist\n")
     done = pack()

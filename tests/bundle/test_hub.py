@@ -104,6 +104,7 @@ def test_a_detector_takes_the_named_revision_and_only_the_files_that_it_needs(ru
     assert hub.fetched == set(hub.repositories["team/pii"]["main"]) - {"golden.json"}
 
 
+@pytest.mark.slow
 def test_redact_gives_the_folders_answer_and_goes_on_from_the_cache(run, hub, bundle, tmp_path):
     expected = Detector(bundle).redact(TEXT).text
     done = run("redact", "--bundle", "hf:team/private", "--out", "masked.txt", HF_TOKEN=TOKEN)
@@ -114,6 +115,7 @@ def test_redact_gives_the_folders_answer_and_goes_on_from_the_cache(run, hub, bu
     assert run("redact", "--bundle", "hf:team/private", HF_HUB_OFFLINE="1").stdout == expected
 
 
+@pytest.mark.slow
 def test_evaluate_compares_two_revisions_and_reports_their_names(run, write_rows, tmp_path):
     data = write_rows([{"text": TEXT, "spans": [{"start": 16, "end": len(TEXT), "label": "EMAIL"}]}])
     done = run("evaluate", data, "--bundle", "hf:team/pii", "--compare", "hf:team/pii@refs/pr/2", "--out", "report")
@@ -122,12 +124,14 @@ def test_evaluate_compares_two_revisions_and_reports_their_names(run, write_rows
     assert '"hf:team/pii"' in report and '"hf:team/pii@refs/pr/2"' in report
 
 
+@pytest.mark.slow
 def test_label_takes_a_repository(run, write_rows, tmp_path):
     done = run("label", write_rows([{"text": TEXT}]), "--bundle", "hf:team/pii@refs/pr/2", "--out", "tasks.json")
     assert done.returncode == 0, done.stderr
     assert "MAILBOX" in (tmp_path / "tasks.json").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "variables", "cause"),
     [
@@ -146,12 +150,14 @@ def test_a_failure_is_one_message_with_its_cause(run, name, variables, cause):
     assert cause in done.stderr and done.stderr.count("\n") == 1, done.stderr
 
 
+@pytest.mark.slow
 def test_a_hub_that_is_down_is_not_taken_for_a_wrong_name(run, hub):
     hub.down = True
     done = run("detect", "--bundle", "hf:team/pii")
     assert done.returncode == 1 and "503" in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_the_download_that_the_sidecar_suggests_gives_it_a_folder(run, built_sidecar, tmp_path):
     def redact(bundle):
         command = [built_sidecar, "redact", "--bundle", bundle]

@@ -53,6 +53,7 @@ def test_a_damaged_cache_and_a_missing_model_are_named(models_used, cache, tmp_p
         Prose(str(tmp_path), models_used[1]).passages(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "parts"), [([], 1), (["--language", "de"], 0)])
 def test_a_run_samples_only_what_it_has_room_for(models_used, checkpoint_folder, cache, tmp_path, flags, parts):
     flags = [*flags, "--sampled-prose", "5000", "--prose-model", models_used[0], "--prose-teacher", models_used[1]]

@@ -81,6 +81,7 @@ def test_the_tasks_train_with_partial_labels(teacher, bundle, write_rows, tmp_pa
     assert Path(teacher).name in json.loads(out.read_text())[0]["predictions"][0]["model_version"]
 
 
+@pytest.mark.slow
 def test_the_benchmark_trains_scores_and_resumes(teacher, bundle, checkpoint_folder, write_rows, tmp_path, capsys):
     def rows(*words):
         return [{"text": f"Voss {word}", "spans": [{"start": 0, "end": 4, "label": "SURNAME"}]} for word in words]
