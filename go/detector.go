@@ -81,24 +81,25 @@ func (d *Detector) detect(ctx context.Context, text string, selection *selection
 		return nil, ErrTooLong
 	}
 	readable := view.Readable(text)
+	tables := policy.FindTables(text, readable)
 	var tagged []tagger.Span
 	var matches policy.Matches
 	parallel.Both(len(text) > 512,
-		func() { tagged, err = d.tagger.Spans(ctx, readable.Text, selection.outsidePenalty, memory) },
+		func() { tagged, err = d.tagger.Spans(ctx, tables.Form, selection.outsidePenalty, memory) },
 		func() { matches = selection.Policy.Find(readable.Text) })
 	if err != nil {
 		return nil, err
 	}
-	return selection.apply(text, readable, tagged, matches), nil
+	return selection.apply(text, tables, tagged, matches), nil
 }
 
-// apply takes the model's and the rules' spans in the text's readable view, and returns entities in the text itself.
-func (s *selection) apply(text string, readable view.View, tagged []tagger.Span, matches policy.Matches) []Entity {
+// apply takes the model's spans in the tables' form and the rules' in the readable view, and returns entities in the text.
+func (s *selection) apply(text string, tables *policy.Tables, tagged []tagger.Span, matches policy.Matches) []Entity {
 	mentions := make([]policy.Span, len(tagged))
 	for at, span := range tagged {
 		mentions[at] = policy.Span{Start: span.Start, End: span.End, Label: span.Label, Confidence: span.Confidence}
 	}
-	return policy.Entities(text, s.Select(text, readable, policy.Cut(readable.Text, mentions), matches))
+	return policy.Entities(text, s.Select(tables, tables.Placed(policy.Cut(tables.Form, mentions)), matches))
 }
 
 // Close waits for the calls that are using the model, and frees it. Closing again does nothing.

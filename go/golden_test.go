@@ -62,7 +62,7 @@ func TestBundleGolden(t *testing.T) {
 			}
 			found, err := tagger.Decode(context.Background(), loaded, readable.Text, tokens, want.Emissions, s.outsidePenalty)
 			matches := s.Policy.Find(readable.Text)
-			if got := s.apply(want.Text, readable, found, matches); err != nil || !golden.SameEntities(got, golden.InBytes(want.Text, expected)) {
+			if got := s.apply(want.Text, rules.FindTables(want.Text, readable), found, matches); err != nil || !golden.SameEntities(got, golden.InBytes(want.Text, expected)) {
 				t.Errorf("%s entities of %q\n got %v, %v\nwant %v in code points", name, want.Text, got, err, expected)
 			}
 		}

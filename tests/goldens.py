@@ -12,6 +12,7 @@ import numpy as np
 import rule_goldens
 from conversation_golden import conversation_golden
 from marked import redact
+from table_golden import table_golden
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from piicrf.crf.decoding import MAX_SCORE, Posterior, Scores, Transitions, viterbi
@@ -211,6 +212,7 @@ def repository_goldens(folder: Path, recorded: Json | None = None) -> dict[str, 
         "view.json": rule_goldens.view_golden(),
         "rules.json": rule_goldens.rules_golden(),
         "policy.json": rule_goldens.policy_golden(),
+        "tables.json": table_golden(),
         "selection.json": selection_golden(),
         "conversation.json": conversation_golden(),
         DETECTION_GOLDEN: detection_golden(folder / "bundle", recorded),

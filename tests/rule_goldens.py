@@ -9,6 +9,7 @@ import marked
 
 from piicrf import PiicrfError, Policy
 from piicrf.policy.selection import Selection, Selector
+from piicrf.policy.tables import Tables
 from piicrf.spans import Entity
 from piicrf.text.structure import Cells, json_syntax
 from piicrf.text.view import readable, spaced
@@ -66,6 +67,8 @@ BAD_POLICIES = (
     "\r\n[allow]\r\nvalues = ['a']\r\npatterns = ['[secret'] # here",
     "\n[[allow]] # here\nvalues = ['secret']",
     "[allow]\nbase = 'personal' # here",
+    "[allow]\ncolumns = ['a', 'secret[0].b'] # here",
+    "[[rule]]\nlabel = 'A'\ncolumns = ['secret..b'] # here",
 )
 
 
@@ -115,7 +118,7 @@ def select(text, mentions, policy, **options):
         for one in mentions
         for start, end in Cells(view.text).cut(one.start, one.end, one.label)
     ]
-    return Selector(text, view, Selection(policy=policy, **options)).entities(cut, 0)
+    return Selector(text, view, Tables(text, view), Selection(policy=policy, **options)).entities(cut, 0)
 
 
 def view_golden():
@@ -169,7 +172,5 @@ def _case(text, mentions, policy):
         "text": text,
         "policy": policy,
         "mentions": [{"start": one.start, "end": one.end, "label": one.label} for one in mentions],
-        "selected": [
-            {"start": one.start, "end": one.end, "label": one.label, "rule": one.rule} for one in selected
-        ],
+        "selected": [{"start": one.start, "end": one.end, "label": one.label, "rule": one.rule} for one in selected],
     }

@@ -54,7 +54,7 @@ func BenchmarkPolicyShare(b *testing.B) {
 					readable := view.Readable(text)
 					view.Spaced(readable.Text, true)
 					selection := rules.Selection{Policy: chosen, Repeats: true}
-					selection.Select(text, readable, rules.Cut(readable.Text, mentions), chosen.Find(readable.Text))
+					selection.Select(rules.FindTables(text, readable), rules.Cut(readable.Text, mentions), chosen.Find(readable.Text))
 					whole, stages = whole+middle.Sub(start), stages+time.Since(middle)
 				}
 				b.ReportMetric(100*stages.Seconds()/whole.Seconds(), "%-of-request")

@@ -18,6 +18,7 @@ from piicrf.crf.incremental import IncrementalDecoder
 from piicrf.errors import PiicrfError
 from piicrf.policy.policy import known_types
 from piicrf.policy.selection import Selection, Selector, in_original
+from piicrf.policy.tables import Tables
 from piicrf.spans import Entity
 from piicrf.tags import types_of
 from piicrf.text.shortening import shortened
@@ -40,7 +41,8 @@ class Scored:
 
     text: str
     view: View
-    tokens: Tokens  # of the view
+    tables: Tables
+    tokens: Tokens  # of the tables' form of the view
     emissions: Scores  # (tokens, tags)
 
 
@@ -92,17 +94,20 @@ class Tagger:
         """The same as `entities(score(text), selection)`, without ever holding all of a long text's emissions."""
         check_length(text)
         view, (penalty, threshold) = readable(text), self._setting(selection)
-        tokens = _Packed(self._tokenize(view.text))
-        mentions = self._mentions(view.text, tokens, partial(self._emissions, tokens.ids), penalty)
-        return Selector(text, view, selection).entities(mentions, threshold)
+        tables = Tables(text, view)
+        tokens = _Packed(self._tokenize(tables.form))
+        mentions = self._mentions(tables.form, tokens, partial(self._emissions, tokens.ids), penalty)
+        return Selector(text, view, tables, selection).entities(tables.placed(mentions), threshold)
 
     def score(self, text: str) -> Scored:
         check_length(text)
         view = readable(text)
-        tokens = Tokens.joined(self._tokenize(view.text))
-        stretches = self.windowing.stretches(view.text, tokens.ids, [start for start, _ in tokens.offsets])
+        tables = Tables(text, view)
+        tokens = Tokens.joined(self._tokenize(tables.form))
+        stretches = self.windowing.stretches(tables.form, tokens.ids, [start for start, _ in tokens.offsets])
         blocks = [block for stretch in stretches for block in self._emissions(tokens.ids, stretch)]
-        return Scored(text, view, tokens, np.concatenate(blocks or [np.zeros((0, len(self.tags)))], dtype=np.float32))
+        emissions = np.concatenate(blocks or [np.zeros((0, len(self.tags)))], dtype=np.float32)
+        return Scored(text, view, tables, tokens, emissions)
 
     def emissions(self, token_ids: list[int]) -> Scores:
         blocks = self._emissions(token_ids, Stretch(0, 0, len(token_ids)))
@@ -131,7 +136,8 @@ class Tagger:
         The penalty moves the path, and leaves the confidences as they are.
         """
         tokens, rows = _Packed([scored.tokens]), scored.emissions
-        return self._mentions(scored.view.text, tokens, lambda part: [rows[part.first : part.stop]], outside_penalty)
+        found = self._mentions(scored.tables.form, tokens, lambda part: [rows[part.first : part.stop]], outside_penalty)
+        return scored.tables.placed(found)
 
     def _mentions(
         self, text: str, tokens: _Packed, emissions: Callable[[Stretch], Iterable[Scores]], penalty: float
@@ -152,7 +158,7 @@ class Tagger:
         return in_original(scored.text, scored.view, self.mentions(scored, outside_penalty))
 
     def selector(self, scored: Scored, selection: Selection) -> Selector:
-        return Selector(scored.text, scored.view, selection)
+        return Selector(scored.text, scored.view, scored.tables, selection)
 
     def entities(self, scored: Scored, selection: Selection) -> list[Entity]:
         penalty, threshold = self._setting(selection)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from piicrf import Policy
 from piicrf.policy.column_names import is_header, plain
 from piicrf.policy.columns import Cell, Columns
 from piicrf.spans import Entity
@@ -12,7 +11,7 @@ DATES = [f"19{60 + day}-05-{day:02}" for day in range(1, 13)]
 
 def judged(key, texts, found, *labels):
     """What becomes of each value, if the model labels the words of the first `found`."""
-    columns, values = Columns(Policy()), [Cell((plain(key),), text) for text in texts]
+    columns, values = Columns(), [Cell((plain(key),), text) for text in texts]
     for value in values[:found]:
         for word, label in zip(value.text.split(), labels, strict=True):
             value.found.append(Entity(start := value.text.index(word), start + len(word), label, word, 0.9))
@@ -21,7 +20,7 @@ def judged(key, texts, found, *labels):
     return [
         "kept"
         if columns.is_kept(value)
-        else [(one.text, one.label) for one in columns.judged(value) if one.source == "column"]
+        else [(one.text, one.label) for one in columns.judged(value) if one.rule == "column"]
         for value in values
     ]
 
@@ -84,6 +83,14 @@ def test_a_name_masks_the_values_that_could_be_of_its_kind(name, value, label):
 def test_a_decimal_that_could_be_a_phone_number_is_read(value):
     assert judged("contact", [value], 1, "PHONENUMBER") != ["kept"]
     assert judged("loss", ["0.4155550132", "3.25", "1.0000000000000002"], 3, "PHONENUMBER") == ["kept"] * 3
+
+
+def test_a_thing_stays_if_it_is_like_the_others_and_a_stray_does_not():
+    orders = ["415-555-0188", *(f"SO-{4100 + n}" for n in range(9))]
+    assert judged("order_id", orders, 3, "PHONENUMBER") == [[], *["kept"] * 9]
+    assert judged("product", ["Ottilie", *["Luna", "Lamp", "Desk"] * 3], 2, "FIRSTNAME") == [[], *["kept"] * 9]
+    assert "kept" not in judged("order_id", orders[:1] * 9, 5, "PHONENUMBER")
+    assert "kept" not in judged("handled_by", ["Luna", "Lamp", "Desk"] * 3, 1, "FIRSTNAME")
 
 
 def test_a_row_of_places_is_no_header():

@@ -89,7 +89,7 @@ func TestSelectionAndRedactionGolden(t *testing.T) {
 		for _, e := range golden.InBytes(want.Text, want.Found) {
 			found = append(found, policy.Span{Start: e.Start, End: e.End, Label: e.Label, Confidence: e.Confidence})
 		}
-		selected := policy.Entities(want.Text, s.Select(want.Text, view.View{Text: want.Text}, found, s.Policy.Find(want.Text)))
+		selected := policy.Entities(want.Text, s.Select(policy.FindTables(want.Text, view.View{Text: want.Text}), found, s.Policy.Find(want.Text)))
 		if expected := golden.InBytes(want.Text, want.Selected); !golden.SameEntities(selected, expected) {
 			t.Fatalf("in %q\n got %v\nwant %v", want.Text, selected, expected)
 		}

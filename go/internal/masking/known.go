@@ -186,6 +186,10 @@ func (k *knownValues) find(text string, answer bool) (found []Entity) {
 			}
 		}
 	}
+	if found != nil {
+		isAllowed := k.selection.Policy.AllowedCells(text)
+		found = slices.DeleteFunc(found, func(e Entity) bool { return isAllowed(policy.Span{Start: e.Start, End: e.End}) })
+	}
 	slices.SortStableFunc(found, func(a, b Entity) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
 	return found
 }

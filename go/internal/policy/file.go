@@ -24,6 +24,7 @@ type file struct {
 	labels            []string
 	rules, allowRules []*rule
 	denied, allowed   values
+	columns           []columnRule
 	leftOut           map[string]int // the line that names each type
 }
 
@@ -84,7 +85,7 @@ func faultyLine(source string, err error) int {
 }
 
 func (f *reader) addRule(entry table, line int) {
-	f.checkKeys(entry, line, "label", "pattern", "values")
+	f.checkKeys(entry, line, "columns", "label", "pattern", "values")
 	label, _ := entry["label"].(string)
 	if !typeName.MatchString(label) {
 		place := line
@@ -98,9 +99,10 @@ func (f *reader) addRule(entry table, line int) {
 	if entry["pattern"] != nil {
 		f.rules = append(f.rules, f.rule(name, label, entry["pattern"], f.line("pattern", line)))
 	}
-	denied := f.values(entry, line)
-	if entry["pattern"] == nil && len(denied) == 0 {
-		f.fail(line, "a rule needs a pattern or values")
+	denied, columns := f.values(entry, line), f.columnRules(entry, line, label, name)
+	f.columns = append(f.columns, columns...)
+	if entry["pattern"] == nil && len(denied) == 0 && len(columns) == 0 {
+		f.fail(line, "a rule needs a pattern, values or columns")
 	}
 	for _, value := range denied {
 		f.denied.add(value, Span{Label: label, Confidence: 1, Rule: name})
@@ -112,13 +114,14 @@ func (f *reader) addAllowed(content any, line int) {
 	if !ok {
 		f.fail(line, "write what is allowed under one [allow]")
 	}
-	f.checkKeys(allow, line, "patterns", "types", "values")
+	f.checkKeys(allow, line, "columns", "patterns", "types", "values")
 	for _, value := range f.values(allow, line) {
 		f.allowed.add(value, Span{})
 	}
 	for _, pattern := range f.strings(allow, "patterns", line) {
 		f.allowRules = append(f.allowRules, f.rule("", "", pattern, f.line("patterns", line)))
 	}
+	f.columns = append(f.columns, f.columnRules(allow, line, "", "")...)
 	for _, label := range f.strings(allow, "types", line) {
 		f.leftOut[label] = f.line("types", line)
 	}
@@ -151,6 +154,17 @@ func (f *reader) values(entry table, line int) []string {
 		all[at] = view.Readable(value).Text
 	}
 	return all
+}
+
+func (f *reader) columnRules(entry table, line int, label, name string) (rules []columnRule) {
+	for _, written := range f.strings(entry, "columns", line) {
+		readings := columnReadings(written, label, name)
+		if readings == nil {
+			f.fail(f.line("columns", line), `give a column as its name, or as keys with dots between them and no index, such as "orders.note"`)
+		}
+		rules = append(rules, readings...)
+	}
+	return rules
 }
 
 func (f *reader) strings(entry table, key string, line int) []string {

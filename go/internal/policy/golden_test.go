@@ -102,7 +102,7 @@ func TestRulesAndPolicyGolden(t *testing.T) {
 			for at := range mentions {
 				mentions[at].Confidence = 0.9 // as in Python; the file leaves it out
 			}
-			got := Selection{Policy: policy, Repeats: true}.Select(want.Text, v, mentions, policy.Find(v.Text))
+			got := Selection{Policy: policy, Repeats: true}.Select(FindTables(want.Text, v), mentions, policy.Find(v.Text))
 			for at, span := range got {
 				got[at] = Span{Start: span.Start, End: span.End, Label: span.Label, Rule: span.Rule}
 			}
@@ -145,7 +145,7 @@ func FuzzSelect(f *testing.F) {
 			mention.End = len(v.Text)
 		}
 		masked, position := "", 0
-		for _, span := range (Selection{Policy: Personal, Repeats: true}).Select(text, v, []Span{mention}[:min(mention.End-first, 1)], Personal.Find(v.Text)) {
+		for _, span := range (Selection{Policy: Personal, Repeats: true}).Select(FindTables(text, v), []Span{mention}[:min(mention.End-first, 1)], Personal.Find(v.Text)) {
 			if span.Start < position || span.End <= span.Start {
 				t.Fatalf("%v after %d in %q", span, position, text)
 			}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/piicrf/piicrf/go/internal/text/view"
 )
 
 // Policy says what counts as personal data: a built-in base, with the users' own files on top. It never changes once
@@ -49,7 +47,7 @@ func Layered(standing, call *Policy) *Policy {
 
 // Types returns the labels that a finding can have under the policy. It may leave out only what someone could find.
 func (p *Policy) Types(modelTypes []string) (types []string, err error) {
-	labels := slices.Concat(modelTypes, builtin().labels)
+	labels := slices.Concat(modelTypes, builtin().labels, columnNames().labels)
 	for _, f := range p.files {
 		labels = append(labels, f.labels...)
 	}
@@ -70,6 +68,22 @@ func (p *Policy) Types(modelTypes []string) (types []string, err error) {
 
 func (p *Policy) leavesOut(label string) bool {
 	return slices.ContainsFunc(p.files, func(f *file) bool { return f.leftOut[label] > 0 })
+}
+
+func (p *Policy) hasColumns() bool {
+	return slices.ContainsFunc(p.files, func(f *file) bool { return f.columns != nil })
+}
+
+// columnRule returns what the user's files say of a column, or nil. What is allowed wins.
+func (p *Policy) columnRule(path []string) (found *columnRule) {
+	for _, f := range p.files {
+		for at, r := range f.columns {
+			if r.covers(path) && (found == nil || r.label == "") {
+				found = &f.columns[at]
+			}
+		}
+	}
+	return found
 }
 
 func (p *Policy) findAllowed(text string) (places []Span) {
@@ -111,23 +125,26 @@ func (p *Policy) Find(text string) (found Matches) {
 
 // Select adds the rules' spans to the model's, and applies the policy. Both lie in the view, and the result, sorted
 // and disjoint, in the original text. It overwrites mentions.
-func (s Selection) Select(original string, v view.View, mentions []Span, matches Matches) []Span {
+func (s Selection) Select(t *Tables, mentions []Span, matches Matches) []Span {
+	original, v := t.original, t.view
 	mentions = slices.DeleteFunc(mentions, func(m Span) bool { return m.Confidence < s.Threshold })
 	if s.Policy.personal {
 		mentions = privateMentions(v.Text, mentions, matches.builtin)
 	}
-	chosen := s.choose(v.Text, slices.Concat(matches.own, matches.builtin, mentions))
+	inOwnColumns, allowed := t.ownColumns(s.Policy)
+	chosen := s.choose(v.Text, slices.Concat(inOwnColumns, matches.own, matches.builtin, t.judged(mentions, matches.builtin)), allowed)
 	for at, span := range chosen {
 		chosen[at] = span.at(v.Original(span.Start, span.End))
 	}
 	return merge(fitJSON(original, chosen))
 }
 
-func (s Selection) choose(text string, found []Span) []Span {
+// choose takes the cells of the columns that the policy allows.
+func (s Selection) choose(text string, found, cells []Span) []Span {
 	if len(found) == 0 {
 		return nil
 	}
-	allowed := newRanges(s.Allowed.listed.find(text), s.Policy.findAllowed(text))
+	allowed := newRanges(cells, s.Allowed.listed.find(text), s.Policy.findAllowed(text))
 	kept := slices.DeleteFunc(found, func(span Span) bool {
 		leftOut := s.Policy.leavesOut(span.Label)
 		return s.Types != nil && !s.Types[span.Label] || leftOut || s.Allowed.exact[span.in(text)] || allowed.cover(span)

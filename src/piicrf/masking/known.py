@@ -9,6 +9,7 @@ from piicrf.masking.placeholders import LITERAL
 from piicrf.masking.quoting import ESCAPABLE, TELLING_LENGTH, pieces_of
 from piicrf.policy.repeats import Reach, reach_of
 from piicrf.policy.selection import Selection, select
+from piicrf.policy.tables import allowed_cells
 from piicrf.spans import Entity
 from piicrf.text.ranges import Ranges
 from piicrf.text.view import View, readable
@@ -106,6 +107,8 @@ class KnownValues:
                 start, end = views[-1].widened(*view.original(match.start, match.end))
                 if start < end and masked.cover(match.start, match.end):
                     matches.append(replace(match, start=start, end=end, text=text[start:end]))
+        allowed = allowed_cells(self._selection.policy, text if matches else "")
+        matches = [match for match in matches if not allowed.cover(match.start, match.end)]
         return sorted(matches, key=lambda match: (match.start, -match.end))
 
     def _matches(self, text: str, answer: bool) -> Iterator[Entity]:

@@ -19,6 +19,7 @@ MAX_VALUE_LENGTH = 200  # a longer value is prose
 _REMARK = re.compile(r"[(\[].*", re.DOTALL)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])")
 _NAME_WORD = re.compile("[0-9A-Za-z\xc0-\u1fff\u3040-\ud7ff]+")
+_ANY_ITEM, _ONE_ITEM = re.compile(r"\[\*?\]"), re.compile(r"\[[-0-9:?'\"]")
 _NOT_A_NAME = re.compile(r"@|^[^A-Za-z\xc0-\U0010ffff]*[0-9]|(?:[0-9][^0-9]*){3}")
 
 
@@ -41,6 +42,31 @@ class Heading:
     is_event: bool
     is_quantity: bool
     is_thing: bool
+
+
+class ColumnRule(NamedTuple):
+    """A column or a JSON path that a policy file masks, or allows if it has no label."""
+
+    keys: KeyPath  # "*" stands for any one key
+    is_rooted: bool
+    label: str = ""
+    name: str = ""
+
+    @staticmethod
+    def readings(written: str) -> "list[ColumnRule]":
+        """`a.b` is a path, or the name of one column. What is neither has no reading."""
+        path = _ANY_ITEM.sub("", written)
+        keys = tuple(key if key == "*" else plain(key) for key in path.removeprefix("$.").split("."))
+        if not all(keys) or _ONE_ITEM.search(path):
+            return []
+        is_rooted = path.startswith("$.")
+        return [ColumnRule(keys, is_rooted), *([] if is_rooted or "*" in keys else [ColumnRule((plain(path),), False)])]
+
+    def covers(self, path: KeyPath) -> bool:
+        """What masks a path masks all below it. What allows one does not, since nobody may know what is there."""
+        last = len(path) - len(self.keys)
+        starts = range(0 if self.label else max(last, 0), (min(last, 0) if self.is_rooted else last) + 1)
+        return any(all(key in ("*", path[start + at]) for at, key in enumerate(self.keys)) for start in starts)
 
 
 @cache
@@ -78,6 +104,10 @@ def _patterns() -> dict[str, Pattern]:
         **{kind: re.sub(r"\r?\n *", "", pattern) for kind, pattern in _data()["values"].items()},
     }
     return {kind: compile_pattern(source) for kind, source in sources.items()}
+
+
+def column_labels() -> list[str]:
+    return [label for kind in _personal() for label in kind.labels]
 
 
 def _is(kind: str, name: str) -> bool:

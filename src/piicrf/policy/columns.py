@@ -2,20 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from piicrf.policy.column_names import Heading, KeyPath, Personal, fits, heading_of, shape_of
-from piicrf.policy.policy import Policy
+from piicrf.policy.column_names import ColumnRule, Heading, KeyPath, Personal, fits, heading_of, shape_of
 from piicrf.spans import Entity
 from piicrf.text.words import WORD
 
-_MAX_COLUMNS = 10_000
-_FEWEST_TO_MASK, _FEWEST_TO_KEEP = 2, 8
+RULE = "column"  # the name of the rule in what a column implies
+
+_MAX_COLUMNS, _MAX_LOOKS = 10_000, 1000
+_FEWEST_TO_MASK, _FEWEST_ALIKE, _FEWEST_TO_KEEP = 2, 3, 8
 # The model finds a date or a short number by its context alone, which is the same all down a column. So the column
 # is masked or kept whole, and a quarter of its dates are enough to mask it.
 _SHARE_TO_MASK, _SHARE_TO_KEEP = 0.5, 0.25
+_SHARE_ALIKE = 0.1
 
+_DIGIT, _LETTER = re.compile("[0-9]"), re.compile("[A-Za-z]")
 _SPACE = " \t\r\n"
 _SPACED_WORD = re.compile(r"[^ \t\r\n,]+")
 
@@ -28,7 +31,7 @@ class Cell:
     text: str
     found: list[Entity] = field(default_factory=list, kw_only=True)
 
-    @cached_property
+    @property
     def heading(self) -> Heading:
         return heading_of(self.path)
 
@@ -36,11 +39,29 @@ class Cell:
     def shape(self) -> str:
         return shape_of(self.text.strip(_SPACE))
 
-    @cached_property
+    @property
     def named(self) -> Personal | None:
         """The kind that the column's name gives, if the value could be of it."""
         kinds = () if self.shape in ("blank", "prose") else self.heading.personal
         return next((kind for kind in kinds if fits(kind.value, self.text.strip(_SPACE))), None)
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether the value is a measure, an event's date or a quantity."""
+        if self.shape == "measure":
+            return not self.named
+        if self.shape in ("date", "epoch"):
+            return self.heading.is_event
+        return self.shape in ("short", "decimal") and self.heading.is_quantity
+
+    @property
+    def look(self) -> str:
+        """What a thing shares with others in its column: a code's layout, or a word or two. Empty for anything else."""
+        if not self.heading.is_thing or self.shape in ("prose", "address", "blank"):
+            return ""
+        if self.shape != "words":
+            return _LETTER.sub("a", _DIGIT.sub("0", self.text))
+        return self.text if len(_SPACED_WORD.findall(self.text)) <= 2 and len(self.found) < 2 else ""
 
     def is_found_whole(self) -> bool:
         return bool(self.found) and sum(_letters(entity.text) for entity in self.found) >= _letters(self.text)
@@ -53,11 +74,18 @@ class _Tally:
     shapes: Counter[str] = field(default_factory=Counter)
     # For each shape, the labels of the values that were found whole.
     labels: defaultdict[str, Counter[tuple[str, ...]]] = field(default_factory=lambda: defaultdict(Counter))
+    looks: Counter[str] = field(default_factory=Counter)
     most_words: int = 0
     is_masked: bool = False
 
     def is_all(self, shape: str) -> bool:
         return self.shapes[shape] >= 0.9 * self.values
+
+    def is_mostly_found(self) -> bool:
+        """Once this holds, it does so for the rest of a file."""
+        share = _SHARE_TO_KEEP if self.is_all("date") else _SHARE_TO_MASK
+        self.is_masked |= self.found >= max(_FEWEST_TO_MASK, share * self.values)
+        return self.is_masked
 
 
 class Columns:
@@ -66,17 +94,8 @@ class Columns:
     `count` each cell once the detector has read it, and then ask for each cell's entities with `judged`.
     """
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self) -> None:
         self._tallies: dict[KeyPath, _Tally] = {}
-
-    def is_harmless(self, cell: Cell) -> bool:
-        """Whether the value is a number or a date that the model need not see."""
-        if cell.shape == "measure":
-            return not cell.named
-        if cell.shape in ("date", "epoch"):
-            return cell.heading.is_event
-        return cell.shape in ("short", "decimal") and cell.heading.is_quantity
 
     def count(self, cell: Cell) -> None:
         """Note what the detector found in a value."""
@@ -86,6 +105,8 @@ class Columns:
         tally = self._tallies.setdefault(cell.path, _Tally())
         tally.values += 1
         tally.shapes[cell.shape] += 1
+        if (look := cell.look) and (look in tally.looks or len(tally.looks) < _MAX_LOOKS):
+            tally.looks[look] += 1
         if cell.shape != "prose" and cell.is_found_whole():
             tally.found += 1
             tally.labels[cell.shape][tuple(entity.label for entity in cell.found)] += 1
@@ -93,10 +114,14 @@ class Columns:
 
     def is_kept(self, cell: Cell) -> bool:
         """Whether the value stays, whatever the model found in it. Rules still apply."""
-        if self.is_harmless(cell):
+        if cell.is_harmless:
             return True
         tally = self._tallies.get(cell.path)
-        if not tally or tally.is_masked or cell.named or cell.shape not in ("date", "short", "decimal"):
+        if not tally or cell.named or tally.is_mostly_found():
+            return False
+        if tally.looks[cell.look] >= max(_FEWEST_ALIKE, 0 if cell.shape == "words" else _SHARE_ALIKE * tally.values):
+            return True
+        if cell.shape not in ("date", "short", "decimal"):
             return False
         is_rare = tally.found < _SHARE_TO_KEEP * tally.values
         return tally.values >= _FEWEST_TO_KEEP and tally.is_all(cell.shape) and is_rare
@@ -105,22 +130,28 @@ class Columns:
         """What is masked in a value, once its column has had its say. The entities may overlap."""
         if self.is_kept(cell):
             return [entity for entity in cell.found if entity.source == "rule"]
+        return self.implied(cell) + cell.found
+
+    def implied(self, cell: Cell) -> list[Entity]:
+        """What the column says that the value is."""
         if not cell.named:
-            return _labelled(cell.text, self._usual_labels(cell)) + cell.found
-        if cell.named.in_parts and cell.is_found_whole():
-            return cell.found
-        return _labelled(cell.text, cell.named.labels) + cell.found
+            return _labelled(cell.text, self._usual_labels(cell))
+        return [] if cell.named.in_parts and cell.is_found_whole() else _labelled(cell.text, cell.named.labels)
 
     def _usual_labels(self, cell: Cell) -> tuple[str, ...]:
         """The labels of the values that look like this one, if the model found most of the column."""
         tally = self._tallies.get(cell.path)
         if not tally or cell.shape not in tally.labels:
             return ()
-        share = _SHARE_TO_KEEP if tally.is_all("date") else _SHARE_TO_MASK
-        tally.is_masked |= tally.found >= max(_FEWEST_TO_MASK, share * tally.values)
-        if not tally.is_masked or len(_SPACED_WORD.findall(cell.text)) > tally.most_words + 2:
+        if not tally.is_mostly_found() or len(_SPACED_WORD.findall(cell.text)) > tally.most_words + 2:
             return ()
         return () if cell.shape != "date" and cell.is_found_whole() else tally.labels[cell.shape].most_common(1)[0][0]
+
+
+def masked_whole(text: str, rule: ColumnRule) -> list[Entity]:
+    """A value in a column that the user's policy masks."""
+    is_blank = shape_of(text.strip(_SPACE)) == "blank"
+    return [] if is_blank else [replace(one, rule=rule.name) for one in _labelled(text, (rule.label,))]
 
 
 def _labelled(text: str, labels: tuple[str, ...]) -> list[Entity]:
@@ -131,7 +162,7 @@ def _labelled(text: str, labels: tuple[str, ...]) -> list[Entity]:
     last = places[-1][0] if len(places) > 1 else len(text) - len(text.lstrip(_SPACE))
     places[-1:] = [(last, len(text.rstrip(_SPACE)))]
     return [
-        Entity(start, end, label, text[start:end], 1.0, "column")
+        Entity(start, end, label, text[start:end], 1.0, "rule", RULE)
         for (start, end), label in zip(places, labels, strict=False)
     ]
 

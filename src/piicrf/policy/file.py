@@ -10,6 +10,7 @@ from typing import Any
 import re2
 
 from piicrf.errors import PiicrfError
+from piicrf.policy.column_names import ColumnRule
 from piicrf.policy.rules import Rule, compile_pattern
 from piicrf.tags import TYPE_NAME
 from piicrf.text.view import readable
@@ -29,6 +30,7 @@ class PolicyFile:
     denied: Values[tuple[str, str]] = field(default_factory=lambda: Values(ignore_case=True))  # label, rule's name
     allowed: Values[None] = field(default_factory=Values)
     allow_rules: list[Rule] = field(default_factory=list)
+    columns: list[ColumnRule] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)  # type -> the line that names it
 
 
@@ -74,28 +76,30 @@ class _Reader:
         return file
 
     def _add_rule(self, file: PolicyFile, rule: dict[str, Any], line: int) -> None:
-        self._check_keys(rule, line, "label", "pattern", "values")
+        self._check_keys(rule, line, "columns", "label", "pattern", "values")
         label = rule.get("label")
         if not isinstance(label, str) or not TYPE_NAME.fullmatch(label):
             place = self._line("label", line) if "label" in rule else line
             raise self._error(place, 'a rule needs a label of letters, digits and underscores, such as "EMPLOYEEID"')
-        if "pattern" not in rule and not rule.get("values"):
-            raise self._error(line, "a rule needs a pattern or values")
+        if "pattern" not in rule and not rule.get("values") and not rule.get("columns"):
+            raise self._error(line, "a rule needs a pattern, values or columns")
         file.labels.append(label)
         name = f"policy:{line}"
         if "pattern" in rule:
             file.rules.append(self._rule(name, label, rule["pattern"], self._line("pattern", line)))
         for value in self._values(rule, "values", line):
             file.denied.add(readable(value).text, (label, name))
+        file.columns.extend(column._replace(label=label, name=name) for column in self._columns(rule, line))
 
     def _add_allowed(self, file: PolicyFile, allow: Any, line: int) -> None:
         if not isinstance(allow, dict):
             raise self._error(line, "write what is allowed under one [allow]")
-        self._check_keys(allow, line, "patterns", "types", "values")
+        self._check_keys(allow, line, "columns", "patterns", "types", "values")
         for value in self._values(allow, "values", line):
             file.allowed.add(readable(value).text, None)
         for pattern in self._strings(allow, "patterns", line):
             file.allow_rules.append(self._rule("", "", pattern, self._line("patterns", line)))
+        file.columns.extend(self._columns(allow, line))
         file.left_out.update(dict.fromkeys(self._strings(allow, "types", line), self._line("types", line)))
 
     def _rule(self, name: str, label: str, pattern: Any, line: int) -> Rule:
@@ -115,6 +119,13 @@ class _Reader:
         if not all(0 < len(value) <= MAX_VALUE_LENGTH for value in values):
             raise self._error(self._line(key, line), f"each value must have 1 to {MAX_VALUE_LENGTH} characters")
         return values
+
+    def _columns(self, table: dict[str, Any], line: int) -> list[ColumnRule]:
+        readings = [ColumnRule.readings(written) for written in self._strings(table, "columns", line)]
+        if not all(readings):
+            advice = 'give a column as its name, or as keys with dots between them and no index, such as "orders.note"'
+            raise self._error(self._line("columns", line), advice)
+        return [column for columns in readings for column in columns]
 
     def _strings(self, table: dict[str, Any], key: str, line: int) -> list[str]:
         strings = table.get(key, [])

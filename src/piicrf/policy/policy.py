@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from piicrf.errors import PiicrfError
 from piicrf.policy.builtin import builtin
+from piicrf.policy.column_names import ColumnRule, KeyPath, column_labels
 from piicrf.policy.file import BROAD as BROAD
 from piicrf.policy.file import PERSONAL as PERSONAL
 from piicrf.policy.file import PolicyFile, read_policy_file
@@ -61,10 +62,20 @@ def leaves_out(policy: Policy, label: str) -> bool:
     return any(label in file.left_out for file in policy._files)
 
 
+def has_columns(policy: Policy) -> bool:
+    return any(file.columns for file in policy._files)
+
+
+def column_rule(policy: Policy, path: KeyPath) -> ColumnRule | None:
+    """What the user's files say of a column. What is allowed wins."""
+    rules = (rule for file in policy._files for rule in file.columns if rule.covers(path))
+    return min(rules, key=lambda rule: bool(rule.label), default=None)
+
+
 def known_types(policy: Policy, model_types: Collection[str]) -> list[str]:
     """The labels that a finding can have under the policy. It may leave out only what someone could find."""
     own = [label for file in policy._files for label in file.labels]
-    known = list(dict.fromkeys([*model_types, *builtin().labels, *own]))
+    known = list(dict.fromkeys([*model_types, *builtin().labels, *column_labels(), *own]))
     for file in policy._files:
         for label, line in file.left_out.items():
             if label not in known:

@@ -10,6 +10,7 @@ from piicrf.policy import policy as policies
 from piicrf.policy.policy import Policy
 from piicrf.policy.privacy import private_mentions
 from piicrf.policy.repeats import repeats
+from piicrf.policy.tables import Tables
 from piicrf.spans import Entity
 from piicrf.text.ranges import Ranges
 from piicrf.text.structure import fit_json
@@ -41,9 +42,10 @@ class Selection:
 class Selector:
     """The stages after the model, for one text: rules, policy, repeats, and the way back from the readable view."""
 
-    def __init__(self, original: str, view: View, selection: Selection) -> None:
-        self._original, self._view, self._selection = original, view, selection
-        self._own = policies.find_own(selection.policy, view.text)
+    def __init__(self, original: str, view: View, tables: Tables, selection: Selection) -> None:
+        self._original, self._view, self._tables, self._selection = original, view, tables, selection
+        in_own_columns, self._allowed = tables.own_columns(selection.policy)
+        self._own = in_own_columns + policies.find_own(selection.policy, view.text)
         self._builtin = policies.find_builtin(view.text)
 
     def entities(self, mentions: Sequence[Entity], threshold: float) -> list[Entity]:
@@ -52,7 +54,9 @@ class Selector:
         mentions = [mention for mention in mentions if mention.confidence >= threshold]
         if policies.is_personal(self._selection.policy):
             mentions = private_mentions(text, mentions, self._builtin)
-        chosen = _choose(text, [*self._own, *self._builtin, *mentions], self._selection)
+        if self._tables:
+            mentions = self._tables.judged(mentions, merge(text, [*self._builtin, *mentions]))
+        chosen = _choose(text, [*self._own, *self._builtin, *mentions], self._selection, self._allowed)
         return merge(self._original, fit_json(self._original, in_original(self._original, self._view, chosen)))
 
 
@@ -78,11 +82,16 @@ def _allow_list(allow: tuple[str, ...]) -> tuple[set[str], Values[None]]:
     return exact, values
 
 
-def _choose(text: str, found: Sequence[Entity], selection: Selection) -> list[Entity]:
+def _choose(
+    text: str, found: Sequence[Entity], selection: Selection, cells: Sequence[tuple[int, int]] = ()
+) -> list[Entity]:
+    """`cells` are the places of the values in the columns that the policy allows."""
     if not found:
         return []
     exact, values = _allow_list(tuple(selection.allow))
-    allowed = Ranges([*(place[:2] for place in values.find(text)), *policies.find_allowed(selection.policy, text)])
+    allowed = Ranges(
+        [*cells, *(place[:2] for place in values.find(text)), *policies.find_allowed(selection.policy, text)]
+    )
     kept = [
         entity
         for entity in found

@@ -7,9 +7,10 @@ from functools import lru_cache, partial
 
 from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
-from piicrf.policy.columns import Columns
-from piicrf.policy.policy import find_own
+from piicrf.policy.columns import Columns, masked_whole
+from piicrf.policy.policy import column_rule, find_own
 from piicrf.policy.selection import Selector, select
+from piicrf.policy.tables import Tables
 from piicrf.redact_files.form import Form, forms_of
 from piicrf.redact_files.parts import Part
 from piicrf.redact_files.workers import Found, Task, detect_here
@@ -30,7 +31,6 @@ class Finder:
     def __init__(self, detector: Detector, detect: Callable[[Iterable[Task]], Iterator[Found]] | None = None) -> None:
         self.selection = detector.selection()
         self._without_repeats = replace(self.selection, repeats=False)  # the record's conversation finds them
-        self._types = detector.types
         self._detect = detect or partial(detect_here, detector)
         self._by_rules_cached = lru_cache(4096)(self._by_rules)  # every record has the same keys
 
@@ -52,20 +52,19 @@ class Finder:
 
     def judged(self, parts: Iterable[Part]) -> Iterator[Part]:
         """Apply the verdicts of one file's columns, under the user's options."""
-        columns = Columns(self.selection.policy)
+        columns = Columns()
         for batch in _batches(parts, _BATCH_WEIGHT):
             for part in batch:
                 for value in part.fields:
-                    if not value.is_structure and not columns.is_harmless(value):
+                    if not value.is_structure and not value.is_harmless:
                         columns.count(value)
             for part in batch:
                 self._judge(part, columns)
                 yield part
 
     def _forms(self, part: Part) -> list[Form]:
-        columns = Columns(self.selection.policy)
         part.fields = [value for value in part.fields if value.text.strip()]
-        read = [value for value in part.fields if not value.is_structure and not columns.is_harmless(value)]
+        read = [value for value in part.fields if not value.is_structure and not value.is_harmless]
         forms = forms_of(read, part.before, part.after)
         try:
             for form in forms:
@@ -75,22 +74,27 @@ class Finder:
         return forms
 
     def _judge(self, part: Part, columns: Columns) -> None:
-        values = [value for value in part.fields if not value.is_structure]
-        for form in forms_of(filter(columns.is_harmless, values)):
+        rules = {value: rule for value in part.fields if (rule := column_rule(self.selection.policy, value.path))}
+        values = [value for value in part.fields if not value.is_structure or value in rules]
+        for form in forms_of(value for value in values if value.is_harmless):
             for value, entities in form.shared(find_own(self.selection.policy, form.text)):
                 value.found = entities
         for value in values:
             value.found, value.is_kept = columns.judged(value), columns.is_kept(value)
+        for value, rule in rules.items():
+            value.is_kept, value.is_allowed = False, not rule.label
+            value.found = masked_whole(value.text, rule) if rule.label else []
         for form in forms_of(values):
             for value, entities in form.shared(select(form.text, form.collected(), self._without_repeats, 0)):
                 value.found = entities
         for value in part.fields:
-            if value.is_structure:
+            if value.is_structure and value not in rules:
                 find = self._by_rules_cached if len(value.text) <= _MAX_CACHED_KEY else self._by_rules
                 value.found = find(value.text)
 
     def _by_rules(self, text: str) -> list[Entity]:
-        return Selector(text, readable(text), self.selection, self._types).entities([], threshold=0)
+        view = readable(text)
+        return Selector(text, view, Tables(text, view), self.selection).entities([], threshold=0)
 
 
 def _batches(parts: Iterable[Part], most_weight: int) -> Iterator[list[Part]]:

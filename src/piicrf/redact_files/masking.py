@@ -99,7 +99,7 @@ class _Record:
             for value, entities in form.shared(self._masker.spans(form.text, form.collected())):
                 if value.is_kept:
                     entities = [entity for entity in entities if entity.source == "rule"]
-                if entities:
+                if entities and not value.is_allowed:
                     value.edits = self._edits(value, entities)
         return part
 

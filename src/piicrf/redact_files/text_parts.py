@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from piicrf.policy.tables import open_heading
 from piicrf.redact_files.parts import Field, Part
 
 PART_CHARACTERS = 128_000
@@ -42,4 +43,4 @@ def _lead_in(text: str) -> str:
     """The last lines, under the heading of a table that is still open."""
     line_end = _LINE_END.search(text, len(text) - CONTEXT_CHARACTERS, len(text) - 2)
     start = line_end.end() if line_end else len(text) - CONTEXT_CHARACTERS
-    return text[start:]
+    return open_heading(text[: max(start, 0)]) + text[start:]

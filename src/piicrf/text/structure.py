@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from piicrf.spans import Entity
 from piicrf.text.json_syntax import documents
+from piicrf.text.rows import Slot
 from piicrf.text.view import MAX_NESTING, unescaped
 from piicrf.text.words import WORD
 
@@ -23,6 +24,9 @@ _KEY = re.compile(r"(?:export )?(?:[A-Za-z_][A-Za-z_.]{0,63}+ ?=(?![=\r\n])|[A-Z
 _EDGES = " ,:;{}[]"
 _WRAPPED_STREET = re.compile(r"[A-Za-z]++(?: [A-Za-z]++)*+\r?\n[A-Za-z]++(?: [A-Za-z]++)*+\.?")
 _WRAPPED_LINE = re.compile(r"[^\n\t|=:;]{40}")
+_BRACKET, _KEY_END = re.compile(r"[{}\[\]]"), re.compile(r'"[ \t\r\n]*+:')
+_HOLDS_JSON = re.compile(r'(?:[\[ ]|\\[nrt])*+\{(?: |\\[nrt])*+\\"')
+_MAX_KEYS = 16  # of the keys above a value, so many of the nearest are kept
 
 
 class Cells:
@@ -96,6 +100,29 @@ def json_syntax(text: str, depth: int = 1) -> Iterator[Syntax]:
                     first, last = content.original(inner.start, inner.end)
                     yield Syntax(start + first, start + last, inner.quote.replace("\\", "\\\\").replace('"', '\\"'))
         yield Syntax(position, document.end)
+
+
+def json_slots(text: str, names: tuple[str, ...] = (), depth: int = 1) -> Iterator[Slot]:
+    """Each string and number of a text's JSON under its keys, and in place of a string that holds JSON, its values."""
+    for document in documents(text):
+        position, opened, keys = document.start, [names], names
+        for start, end, is_number in document.scalars:
+            for bracket in _BRACKET.findall(text, position, start):
+                if bracket in "{[":
+                    opened.append(keys)
+                else:
+                    opened.pop()
+                    keys = opened[-1]
+            position, written = end, text[start:end]
+            if not is_number and _KEY_END.match(text, end):
+                keys = (*opened[-1], unescaped(written).text)[-_MAX_KEYS:]
+            elif depth < MAX_NESTING and _HOLDS_JSON.match(written):
+                content = unescaped(written)
+                for inner in json_slots(content.text, keys, depth + 1):
+                    first, last = content.original(inner.start, inner.end)
+                    yield Slot(inner.names, start + first, start + last)
+            elif written:
+                yield Slot(keys, start, end)
 
 
 def fit_json(text: str, entities: Sequence[Entity]) -> list[Entity]:

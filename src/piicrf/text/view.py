@@ -90,11 +90,15 @@ class View:
             start, end = _moved(start, end, layer)
         return start, end
 
-    def widened(self, start: int, end: int) -> tuple[int, int]:
-        """A stretch of the original text, with the whole of any escape that it splits."""
+    def located(self, start: int, end: int) -> tuple[int, int]:
+        """Where a stretch of the original text lies in the view."""
         for layer in self.layers:
             start, end = _moved(start, end, _Layer(layer.old_starts, layer.old_ends, layer.new_starts, layer.new_ends))
-        return self.original(start, end)
+        return start, end
+
+    def widened(self, start: int, end: int) -> tuple[int, int]:
+        """A stretch of the original text, with the whole of any escape that it splits."""
+        return self.original(*self.located(start, end))
 
 
 def _moved(start: int, end: int, layer: _Layer) -> tuple[int, int]:

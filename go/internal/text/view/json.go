@@ -139,7 +139,7 @@ func jsonSyntax(text string, depth int) (all []Syntax) {
 			if content := text[s.start:s.end]; s.isNumber {
 				all = append(all, Syntax{s.start, s.end, `"`})
 			} else if depth < maxNesting && strings.Contains(content, `\"`) {
-				value := View{Text: content}.edited(escapes(nil, content, 0, len(content)))
+				value := unescaped(content)
 				for _, inner := range jsonSyntax(value.Text, depth+1) {
 					first, last := value.Original(inner.Start, inner.End)
 					all = append(all, Syntax{s.start + first, s.start + last, quoteEscaper.Replace(inner.Quote)})
@@ -149,4 +149,53 @@ func jsonSyntax(text string, depth int) (all []Syntax) {
 		all = append(all, Syntax{position, found.end, ""})
 	}
 	return all
+}
+
+// Slot is where a value lies, and the names above it.
+type Slot struct {
+	Names      []string
+	Start, End int
+}
+
+const maxKeys = 16 // of the keys above a value, so many of the nearest are kept
+
+var holdsJSON = anchored(`(?:[\[ ]|\\[nrt])*\{(?: |\\[nrt])*\\"`)
+
+// JSONSlots returns each string and number of a text's JSON under its keys, and in place of a string that holds JSON,
+// its values.
+func JSONSlots(text string) []Slot { return jsonSlots(text, nil, 1) }
+
+func jsonSlots(text string, names []string, depth int) (all []Slot) {
+	for found := range documents(text) {
+		position, opened, keys := found.start, [][]string{names}, names
+		for _, s := range found.scalars {
+			for _, mark := range text[position:s.start] {
+				if mark == '{' || mark == '[' {
+					opened = append(opened, keys)
+				} else if mark == '}' || mark == ']' {
+					opened = opened[:len(opened)-1]
+					keys = opened[len(opened)-1]
+				}
+			}
+			position = s.end
+			if written := text[s.start:s.end]; !s.isNumber && strings.HasPrefix(text[skip(text, s.end+1, space):], ":") {
+				keys = append(slices.Clip(opened[len(opened)-1]), unescaped(written).Text)
+				keys = keys[max(len(keys)-maxKeys, 0):]
+			} else if depth < maxNesting && holdsJSON.MatchString(written) {
+				value := unescaped(written)
+				for _, inner := range jsonSlots(value.Text, keys, depth+1) {
+					first, last := value.Original(inner.Start, inner.End)
+					all = append(all, Slot{inner.Names, s.start + first, s.start + last})
+				}
+			} else if written != "" {
+				all = append(all, Slot{keys, s.start, s.end})
+			}
+		}
+	}
+	return all
+}
+
+// unescaped returns the value of a JSON string.
+func unescaped(content string) View {
+	return View{Text: content}.edited(escapes(nil, content, 0, len(content)))
 }

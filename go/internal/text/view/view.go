@@ -100,13 +100,16 @@ func (v View) Original(start, end int) (int, int) {
 	return start, end
 }
 
-// Widened returns a stretch of the original text, with the whole of any escape that it splits.
-func (v View) Widened(start, end int) (int, int) {
+// Located returns where a stretch of the original text lies in the view.
+func (v View) Located(start, end int) (int, int) {
 	for _, layer := range v.layers {
 		start, end = moved(start, end, layer, func(m move) move { return move{m.oldStart, m.oldEnd, m.newStart, m.newEnd} })
 	}
-	return v.Original(start, end)
+	return start, end
 }
+
+// Widened returns a stretch of the original text, with the whole of any escape that it splits.
+func (v View) Widened(start, end int) (int, int) { return v.Original(v.Located(start, end)) }
 
 // moved takes a stretch from after a layer's edits to before them, as they are when seen through turn.
 func moved(start, end int, layer []move, turn func(move) move) (int, int) {
