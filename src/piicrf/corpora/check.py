@@ -16,6 +16,7 @@ from piicrf.corpora.rows import BadRow, Place
 from piicrf.errors import PiicrfError
 from piicrf.spans import ANY_LABEL, OUTSIDE, Span
 from piicrf.tags import DEFAULT_TYPES
+from piicrf.terminal import aligned
 
 RARE_SPANS = 20
 MAX_TYPES = 500
@@ -219,12 +220,11 @@ class _Survey:
             groups.append((f"{len(rest):,} others", rest))
         groups.append(("all", labels))
         columns = {role: counts for role, counts in self._spans.items() if counts}
-        width = max(len("spans"), *(len(title) for title, _ in groups))
-        return [f"{'spans':<{width}}" + "".join(f"{role:>12}" for role in columns)] + [
-            f"{title:<{width}}"
-            + "".join(f"{sum(counts[label] for label in group):>12,}" for counts in columns.values())
+        rows = [
+            [title, *(f"{sum(counts[label] for label in group):,}" for counts in columns.values())]
             for title, group in groups
         ]
+        return [aligned([["spans", *columns], *rows])]
 
     def _type_warnings(self, types: Sequence[str]) -> list[str]:
         trained: Counter[str] = Counter()

@@ -16,7 +16,7 @@ def read_table(name: str) -> dict[str, Any]:
 
 
 @cache
-def word_list(name: str) -> list[str]:
+def word_list(name: str) -> tuple[str, ...]:
     """A list from any of the files in any/lists/."""
     tables = (read_table(f"any/lists/{path.stem}") for path in DATA.glob("any/lists/*.toml"))
-    return list(next(table[name] for table in tables if name in table))
+    return tuple(next(table[name] for table in tables if name in table))

@@ -137,13 +137,13 @@ def _heat_map(columns: list[str], rows: dict[str, list[float | None]]) -> Markup
         for source, score in zip(columns, scores, strict=True)
     ]
     y, x = np.indices((len(rows), len(columns)))
-    colouring = {"cmap": colormaps["RdBu"].with_extremes(bad="black"), "norm": CenteredNorm(), "plotnonfinite": True}
+    colours = colormaps["RdBu"].resampled(49).with_extremes(bad="black")  # with more, the colour bar is a bitmap
+    colouring = {"cmap": colours, "norm": CenteredNorm(), "plotnonfinite": True}
     squares = _dots(axes, x, y, tips, c=np.array(list(rows.values()), float), marker="s", s=160, lw=0, **colouring)
     axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=7)
     axes.set_yticks(range(len(rows)), list(rows), fontsize=7)
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
-    bar = axes.figure.colorbar(squares, cax=axes.inset_axes((1 + 0.2 / cells[0], 0, 0.15 / cells[0], 1)))
-    bar.solids.set_rasterized(False)
+    axes.figure.colorbar(squares, cax=axes.inset_axes((1 + 0.2 / cells[0], 0, 0.15 / cells[0], 1)))
     return _svg(axes)
 
 
