@@ -137,7 +137,7 @@ def _heat_map(columns: list[str], rows: dict[str, list[float | None]]) -> Markup
         for source, score in zip(columns, scores, strict=True)
     ]
     y, x = np.indices((len(rows), len(columns)))
-    colours = colormaps["RdBu"].resampled(49).with_extremes(bad="black")  # with more, the colour bar is a bitmap
+    colours = colormaps["RdBu"].resampled(41).with_extremes(bad="black")  # or the colour bar would be a bitmap
     colouring = {"cmap": colours, "norm": CenteredNorm(), "plotnonfinite": True}
     squares = _dots(axes, x, y, tips, c=np.array(list(rows.values()), float), marker="s", s=160, lw=0, **colouring)
     axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=7)
