@@ -10,25 +10,27 @@ if __name__ == "__main__":  # before the slow imports, so that the command answe
 import hashlib
 import math
 import os
-import tempfile
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from piicrf.bundle.folder import MANIFEST, Bundle, SelfTest, Tuning, write_bundle
+from piicrf.bundle.folder import MANIFEST, Bundle, SelfTest, write_bundle
 from piicrf.bundle.runtime import OnnxModel
 from piicrf.corpora import Source
 from piicrf.errors import PiicrfError, say
 from piicrf.evaluation.metrics import Counts
 from piicrf.export import mixed_precision
 from piicrf.export.card import model_card
+from piicrf.export.exits import with_exits
 from piicrf.export.gate import Comparison, Results
 from piicrf.export.golden import write_bundle_golden
 from piicrf.export.graph import Smoothed
 from piicrf.export.tuning import fit_tuning, real_texts
-from piicrf.export.validation import Trial, choose_texts, first_fault, take, token_budget
+from piicrf.export.validation import Trial, choose_texts, take, token_budget
+from piicrf.export.windows import for_any_input
 from piicrf.files import CARD, CARD_HASH, claiming_folder, has_own_card, replacing_folder, require_apart
 from piicrf.model import PiiCrfModel
 from piicrf.tagger import Tagger
@@ -36,14 +38,15 @@ from piicrf.text.tokens import Vocabulary
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms
 
-# Never the user's own texts: the manifest travels with the bundle.
+# Never the user's own texts: the manifest travels with the bundle. Each has values that any model notices, since an
+# early exit that is a close call could fall the other way on another CPU.
 SELF_TEST_TEXTS = (
     "Ring Noor Halvorsen on +44 7700 900461, or write to noor.h@example.org.",
-    "The build failed twice before lunch, so we rolled back.",
+    "My name is Maria Keller, and I live at 27 Alder Lane in Dayton, Ohio.",
 )
 # Far above the rounding differences between CPUs, and far below what saturated INT8 sums do.
 SELF_TEST_TOLERANCE = 0.15
-SMOOTHING_SAMPLES = 8
+SMOOTHING_TOKENS = 4000
 
 
 def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, validation: str | None = None) -> None:
@@ -56,14 +59,14 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         texts, own = choose_texts(checkpoint_folder, validation, vocabulary, token_budget(model))
         say(f"comparing INT8 with PyTorch on {len(texts):,} texts")
         trial = Trial(model, vocabulary, texts, checkpoint.row_tokens(checkpoint_folder))
-        long_f1 = ", ".join(f"{counts.f1:.3f} for {size}" for size, counts in trial.long_text_results.items())
-        say(f"windows of {trial.tagger.windowing.size} tokens: F1 on long texts is {long_f1}")
-        graph, results, notes = _checked_graph(model, vocabulary, trial, max_loss)
+        say(f"windows of {trial.tagger.windowing.size} tokens")
+        encoder, results, notes = _checked_encoder(model, vocabulary, trial, max_loss)
 
-        tagger = replace(trial.tagger, model=OnnxModel(graph), tuning=Tuning())
+        tagger = replace(trial.tagger, model=OnnxModel(encoder))
         real = [] if validation else take(real_texts(checkpoint_folder), vocabulary, token_budget(model))
-        scored = [(example, tagger.score(example.text)) for example in real]
-        tuning, at_points = fit_tuning(tagger, scored or list(zip(texts[:own], results.scored[:own], strict=True)))
+        known = {one.text: one for one in results.scored}
+        scored = [(example, known.get(example.text) or tagger.score(example.text)) for example in real or texts[:own]]
+        tuning, at_points = fit_tuning(tagger, scored)
         for name, counts in at_points.items():
             point = tuning.operating_points[name]
             say(
@@ -71,40 +74,46 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
                 f"covered {counts.coverage:.4f}, word precision {counts.word_precision:.4f}"
             )
         notes["quality"]["operating_points"] = {name: _figures(counts) for name, counts in at_points.items()}
+        graph = for_any_input(encoder, replace(tagger, tuning=tuning))
+        tagger = replace(tagger, model=OnnxModel(graph))
         framing = (tagger.transitions, tagger.special_tokens, tagger.windowing)
         bundle = Bundle(graph, vocabulary.tokenizer_json, *framing, tuning, _self_test(tagger))
         _publish(out, bundle, model, checkpoint_folder, notes)
 
 
-def _checked_graph(
+def _checked_encoder(
     model: PiiCrfModel, vocabulary: Vocabulary, trial: Trial, max_loss: float
 ) -> tuple[bytes, Results, dict[str, Any]]:
-    """A graph that passes the gate, in mixed precision if need be, its unpadded results, and notes on it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        samples = trial.windows(SMOOTHING_SAMPLES, vocabulary.max_length)
-        smoothed = Smoothed(model, Path(scratch), samples, Forms.of(vocabulary))
-    graph = plain = trial.fitted(smoothed.int8())
-    comparisons, results = trial.run(OnnxModel(graph))
-    _report(comparisons)
-    kept: list[str] = []
-    if fault := first_fault(comparisons, max_loss):
-        say(f"{fault}; looking for the products that cause it")
-        room = mixed_precision.room(len(plain), len(vocabulary.tokenizer_json.encode()))
-        samples = trial.windows(1 + token_budget(model) // 30_000, mixed_precision.SAMPLE_LENGTH)
-        if kept := mixed_precision.most_sensitive(smoothed, samples, room):
-            graph = trial.fitted(smoothed.int8(kept))
-            growth = f"{(len(graph) - len(plain)) / 1e6:.2f} MB of the {room / 1e6:.2f} MB allowed"
-            say(f"kept {len(kept)} of {len(smoothed.products)} products in higher precision, which adds {growth}")
-            comparisons, results = trial.run(OnnxModel(graph))
-            _report(comparisons)
-    if fault := first_fault(comparisons, max_loss):
-        raise PiicrfError(
-            f"{fault}, so nothing was written; train again with another seed or encoder, "
-            "or accept the loss with a larger --max-loss"
-        )
-    quantization = {"products": len(smoothed.products), "kept_in_fp16": kept, "added_bytes": len(graph) - len(plain)}
-    quality = {form: _compared(comparison) for form, comparison in comparisons.items()}
-    return graph, results, {"quality": quality, "quantization": quantization | {"max_loss": max_loss}}
+    """The fastest graph that passes the gate, with its results and the manifest's notes on it."""
+    smoothed = Smoothed(model, trial.samples(SMOOTHING_TOKENS), Forms.of(vocabulary))
+    plain_bytes = len(smoothed.int8())
+    room = mixed_precision.room(plain_bytes, len(vocabulary.tokenizer_json.encode()))
+
+    def choices_to_keep() -> Iterator[list[str]]:
+        yield []
+        say("looking for the products that cause it")
+        if kept := mixed_precision.most_sensitive(smoothed, trial.samples(token_budget(model) // 100), room):
+            say(f"kept {len(kept)} of {len(smoothed.products)} products in higher precision")
+            yield kept
+
+    for kept in choices_to_keep():
+        quantized = smoothed.int8(kept)
+        for exits in [trial.exits, []] if trial.exits else [[]]:
+            say(", ".join(f"exit after layer {at.layer} below {at.threshold:g}" for at in exits) or "no early exit")
+            encoder = with_exits(quantized, model, exits)
+            found, results = trial.run(for_any_input(encoder, trial.tagger))
+            _report(found)
+            if not (fault := found.fault(max_loss)):
+                quantization = {
+                    **{"products": len(smoothed.products), "kept_in_fp16": kept, "exits": [*map(asdict, exits)]},
+                    **{"added_bytes": len(quantized) - plain_bytes, "max_loss": max_loss},
+                }
+                return encoder, results, {"quality": _compared(found), "quantization": quantization}
+            say(f"this graph {fault}")
+    raise PiicrfError(
+        f"INT8 {fault}, so nothing was written; train again with another seed or encoder, "
+        "or accept the loss with a larger --max-loss"
+    )
 
 
 def _self_test(tagger: Tagger) -> SelfTest:
@@ -129,17 +138,14 @@ def _publish(out: Path, bundle: Bundle, model: PiiCrfModel, checkpoint_folder: P
     say(f"wrote {out}: {size / 1e6:.1f} MB")
 
 
-def _report(comparisons: dict[str, Comparison]) -> None:
-    say(f"{'input':10}{'spans':>6}{'F1':>8}{'points lost':>16}{'covered':>9}{'points lost':>16}{'drift':>8}")
-    for form, found in comparisons.items():
-        say(
-            f"{form:10}{found.candidate.gold:6}{found.candidate.f1:8.4f}{found.f1!s:>16}"
-            f"{found.candidate.coverage:9.4f}{found.coverage!s:>16}{found.drift:8.2f}"
-        )
+def _report(found: Comparison) -> None:
+    say(f"on {found.candidate.gold:,} spans, F1 is {found.candidate.f1:.4f} and covered {found.candidate.coverage:.4f}")
+    lost = f"F1 {found.f1}, covered {found.coverage}, covered under strict {found.strict_coverage}"
+    say(f"points lost: {lost}; drift {found.drift:.2f}")
 
 
 def _compared(found: Comparison) -> dict[str, Any]:
-    losses = {"f1": found.f1, "covered": found.coverage}
+    losses = {"f1": found.f1, "covered": found.coverage, "strict_covered": found.strict_coverage}
     return {
         "PyTorch": _figures(found.reference),
         "INT8": _figures(found.candidate),

@@ -39,6 +39,7 @@ def bench(bundle, built_sidecar, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_folder, tmp_path, capfd, monkeypatch):
     # A new process would spend ten seconds on importing transformers. The next test runs the real pipeline.
     monkeypatch.setattr(baselines, "pipeline", baselines.padded)
@@ -57,6 +58,7 @@ def test_a_whole_run_reports_every_contestant_and_no_text(bench, checkpoint_fold
     assert "Quixby" not in json.dumps(results) + printed.out + printed.err
 
 
+@pytest.mark.slow
 def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint_folder, tmp_path):
     import torch
 
@@ -74,6 +76,7 @@ def test_the_baselines_run_the_checkpoint_on_the_whole_of_a_long_text(checkpoint
     assert entities[-1]["entity_group"] in model.config.types and entities[-1]["end"] > len(text) - 40
 
 
+@pytest.mark.slow
 def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
     results = bench("--only", "latency", "--small", bundle, "--samples", 12)
     rows = {row["Program"]: row for row in results["latency"]["rows"]}
@@ -81,6 +84,7 @@ def test_without_a_checkpoint_its_rows_say_how_to_get_one(bench, bundle):
     assert [row["Result"] for row in results["latency"]["targets"]] == ["skipped"] * 2
 
 
+@pytest.mark.slow
 def test_agent_sessions_differ_and_have_the_length_asked_for(bundle):
     ruler = texts.Ruler(bundle)
     first, second = session.sessions(ruler, 4000, 2)

@@ -2,26 +2,23 @@
 
     python bench/checks/gate.py build/checkpoint [CHECKPOINT...] [--samples 3] [--tokens 25000]
 
-Each row gives the range over the samples, for the worse of the two input forms. Every product is in INT8.
+Each row gives the range over the samples. Every product is in INT8, and no window leaves early.
 """
 
 import argparse
 import sys
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from piicrf.bundle.runtime import OnnxModel
 from piicrf.export.gate import Comparison
 from piicrf.export.graph import export_int8
-from piicrf.export.validation import Trial, first_fault, generated, take
-from piicrf.quantize import SMOOTHING_SAMPLES
+from piicrf.export.validation import Trial, generated, take
+from piicrf.quantize import SMOOTHING_TOKENS
 from piicrf.training import checkpoint
 from piicrf.training.casing import Forms
 
@@ -63,26 +60,22 @@ def verdicts(folder: Path, samples: int, tokens: int, max_loss: float = 0.5) -> 
     model, vocabulary = checkpoint.load(folder)
     settings = checkpoint.read_settings(folder) | {"generator_weight": 1}
     trials = [Trial(model, vocabulary, take(generated(settings, 1 + n), vocabulary, tokens)) for n in range(samples)]
-    with TemporaryDirectory() as scratch:
-        windows = trials[0].windows(SMOOTHING_SAMPLES, vocabulary.max_length)
-        graph = export_int8(model, Path(scratch), windows, Forms.of(vocabulary))
-    found: dict[str, list[dict[str, Comparison]]] = defaultdict(list)
-    for name, damage in DAMAGE.items():
-        found[name] += [trial.run(OnnxModel(trial.fitted(damaged(graph, damage))))[0] for trial in trials]
+    graph = export_int8(model, trials[0].samples(SMOOTHING_TOKENS), Forms.of(vocabulary))
+    found = {name: [trial.run(damaged(graph, damage))[0] for trial in trials] for name, damage in DAMAGE.items()}
     return [{"Checkpoint": folder.name, "Graph": name} | _summary(runs, max_loss) for name, runs in found.items()]
 
 
-def _summary(runs: list[dict[str, Comparison]], max_loss: float) -> Row:
+def _summary(runs: list[Comparison], max_loss: float) -> Row:
     def spread(figure: Callable[[Comparison], float]) -> str:
-        values = [max(map(figure, forms.values())) for forms in runs]
+        values = list(map(figure, runs))
         return f"{min(values):.2f} to {max(values):.2f}"
 
     return {
-        "Spans a sample": sum(forms["unpadded"].reference.gold for forms in runs) // len(runs),
+        "Spans a sample": sum(found.reference.gold for found in runs) // len(runs),
         "F1 lost": spread(lambda found: found.f1.points),
         "Coverage lost": spread(lambda found: found.coverage.points),
         "Drift": spread(lambda found: found.drift),
-        "Refused": f"{sum(bool(first_fault(forms, max_loss)) for forms in runs)} of {len(runs)}",
+        "Refused": f"{sum(bool(found.fault(max_loss)) for found in runs)} of {len(runs)}",
     }
 
 

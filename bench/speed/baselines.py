@@ -25,7 +25,7 @@ def export(checkpoint_folder: Path, scratch: Path) -> None:
     from piicrf.training import checkpoint
 
     model, vocabulary = checkpoint.load(checkpoint_folder)
-    (scratch / "fp32.onnx").write_bytes(export_fp32(model, scratch))
+    (scratch / "fp32.onnx").write_bytes(export_fp32(model))
     labels = {"id2label": model.config.id2label, "label2id": model.config.label2id}
     classifier = AutoModelForTokenClassification.from_config(AutoConfig.for_model(**model.config.encoder | labels))
     classifier.base_model.load_state_dict(model.encoder.state_dict())

@@ -109,10 +109,6 @@ class Tagger:
         emissions = np.concatenate(blocks or [np.zeros((0, len(self.tags)))], dtype=np.float32)
         return Scored(text, view, tables, tokens, emissions)
 
-    def emissions(self, token_ids: list[int]) -> Scores:
-        blocks = self._emissions(token_ids, Stretch(0, 0, len(token_ids)))
-        return np.concatenate([np.zeros((0, len(self.tags))), *blocks], dtype=np.float32)
-
     def _emissions(self, token_ids: Sequence[int], stretch: Stretch) -> Iterator[Scores]:
         for window in self.windowing.windows(stretch.stop, stretch.first, stretch.start):
             ids = [self.special_tokens.cls, *token_ids[window.start : window.end], self.special_tokens.sep]

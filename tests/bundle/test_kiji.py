@@ -4,6 +4,8 @@ import runpy
 from itertools import islice
 from pathlib import Path
 
+import pytest
+
 from piicrf import Detector
 from piicrf.synth import generate
 
@@ -11,6 +13,7 @@ KijiDetector = runpy.run_path(Path(__file__).parents[2] / "bench/checks/kiji.py"
 MAIL = "My email is greta.lindqvist@example.com"
 
 
+@pytest.mark.slow
 def test_kijis_way_agrees_with_ours_on_confident_spans(bundle):
     kiji, detector, agreements = KijiDetector(bundle, min_softmax=0), Detector(bundle), []
     for example in islice(generate(split="validation"), 300):

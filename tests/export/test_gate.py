@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from piicrf.bundle.runtime import OnnxModel
 from piicrf.evaluation.metrics import Counts
 from piicrf.export.gate import STANDARD_ERRORS, Results, compare, divergence
 from piicrf.export.graph import export_fp32
 from piicrf.export.mixed_precision import room
-from piicrf.export.validation import Trial, choose_texts, first_fault, generated
+from piicrf.export.validation import Trial, choose_texts, generated
 from piicrf.training import checkpoint
 
 sys.path.append(str(Path(__file__).parents[2] / "bench/checks"))
@@ -21,7 +20,8 @@ import gate as bench  # noqa: E402
 
 def results(found):
     """Texts of one span each, which the model finds or misses."""
-    return Results([], [Counts(1, int(hit), int(hit), int(hit)) for hit in found])
+    counts = [Counts(1, int(hit), int(hit), int(hit)) for hit in found]
+    return Results([], counts, [], counts)
 
 
 def test_the_margin_is_mcnemars():
@@ -31,6 +31,7 @@ def test_the_margin_is_mcnemars():
     assert found.f1.points == pytest.approx(100 * (found.reference.f1 - found.candidate.f1))
 
 
+@pytest.mark.slow
 def test_chance_flips_are_not_refused_and_one_sided_ones_are():
     random = np.random.default_rng(0)
 
@@ -50,6 +51,7 @@ def test_the_divergence_is_blind_to_the_mean():
     assert divergence(name - 9, name + 9) == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokens", [300, 3000])  # about a dozen spans, and a hundred
 def test_a_saturated_or_corrupted_graph_is_refused_on_every_sample(checkpoint_folder, tokens, monkeypatch):
     monkeypatch.setattr(bench, "DAMAGE", {name: bench.DAMAGE[name] for name in ("healthy", "saturated", "corrupted")})
@@ -57,18 +59,17 @@ def test_a_saturated_or_corrupted_graph_is_refused_on_every_sample(checkpoint_fo
     assert refused == {"healthy": "0 of 3", "saturated": "3 of 3", "corrupted": "3 of 3"}
 
 
-def test_damage_that_only_padding_brings_out_is_refused(checkpoint_folder, tmp_path):
+def test_a_loss_that_only_strict_suffers_is_refused():
+    old = results([1] * 1000)
+    new = replace(old, strict_counts=results([0] * 30 + [1] * 970).counts)
+    assert "strict coverage" in compare(old, new).fault(0.5)
+
+
+def test_the_reference_is_that_of_each_text_alone(checkpoint_folder):
     model, vocabulary = checkpoint.load(checkpoint_folder)
     trial = Trial(model, vocabulary, list(islice(generated(checkpoint.read_settings(checkpoint_folder)), 30)))
-    exact = OnnxModel(trial.fitted(export_fp32(model, tmp_path)))
-    assert all(found.drift < 1e-4 for found in trial.run(exact)[0].values())  # batches change nothing
-
-    def coarse_when_padded(ids, mask=None):  # as dynamic INT8 is, where the padding widens a tensor's range
-        return exact(ids) if mask is None else np.round(exact(ids, mask) / 4) * 4
-
-    comparisons, _ = trial.run(coarse_when_padded)
-    assert first_fault(comparisons, 0.5).startswith("on padded text")
-    assert first_fault({"padded": replace(comparisons["unpadded"], drift=float("nan"))}, 0.5)
+    found, _ = trial.run(export_fp32(model))
+    assert found.drift < 1e-4 and not found.fault(0.5) and replace(found, drift=float("nan")).fault(0.5)
 
 
 def test_text_is_generated_only_for_a_model_that_learned_from_the_generator(checkpoint_folder, monkeypatch):

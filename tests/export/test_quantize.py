@@ -1,8 +1,12 @@
 import copy
 import json
+import re
+import runpy
 import shutil
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -21,10 +25,12 @@ from piicrf.evaluation.metrics import Counts, count
 from piicrf.evaluation.torch_tagger import TorchModel
 from piicrf.export import tuning
 from piicrf.export.graph import export_fp32, export_int8
+from piicrf.export.nodes import every_node
 from piicrf.export.smoothing import smooth
 from piicrf.export.tuning import choose_operating_points
 from piicrf.model import PiiCrfConfig, PiiCrfModel
 from piicrf.policy.selection import Selection, select
+from piicrf.synth import generate
 from piicrf.tagger import open_tagger
 from piicrf.training import checkpoint
 
@@ -79,8 +85,8 @@ def test_the_format_1_checkpoint_gives_a_bundle_like_its_own(fresh, bundle):
     assert (fresh / "allow.txt").read_text() == "Nordlicht Bikes"
     notes = manifest(fresh)
     assert notes["quantization"]["kept_in_fp16"] == []
-    for figures in (notes["quality"][form] for form in ("unpadded", "padded")):
-        assert figures["INT8"]["f1"] > 0.1 and figures["INT8"]["spans"] > 116 and 0 < figures["drift"] < 0.5
+    figures = notes["quality"]
+    assert figures["INT8"]["f1"] > 0.1 and figures["INT8"]["spans"] > 116 and 0 < figures["drift"] < 0.5
     assert notes["quality"]["operating_points"]["balanced"]["spans"] == 116  # the checkpoint's own, without the rest
 
 
@@ -96,9 +102,22 @@ def test_the_bundle_has_the_form_that_kiji_loads(fresh):
     assert np.isfinite(moves).all() and moves[0, 2] < -1000
 
 
+def test_kiji_cuts_no_word_at_its_default_threshold(fresh, bundle):
+    kiji_detector = runpy.run_path(Path(__file__).parents[2] / "bench/checks/kiji.py")["KijiDetector"]
+    texts = [example.text for example in islice(generate(split="validation", languages=["en"]), 40)]
+
+    def edges(folder):
+        kiji = kiji_detector(folder)
+        found = [(text, entity) for text in texts for entity in kiji.detect(text)]
+        return [text[entity[edge] - 1 : entity[edge] + 1] for text, entity in found for edge in ("start", "end")]
+
+    cut = re.compile("[A-Za-z0-9]{2}").fullmatch
+    assert any(map(cut, edges(bundle))) and len(now := edges(fresh)) > 40 and not any(map(cut, now))
+
+
 def test_the_graph_is_fused_and_its_weights_cannot_saturate(fresh):
     graph = onnx.load(fresh / "model.onnx").graph
-    operators = Counter(node.op_type for node in graph.node)
+    operators = Counter(node.op_type for node in every_node(graph.node))
     assert [operators[name] for name in ("QAttention", "DynamicQuantizeMatMul", "FastGelu")] == [2, 6, 2]
     weights = [onnx.numpy_helper.to_array(item) for item in graph.initializer if item.name.endswith("_quantized")]
     # Two products of 255 and a weight must fit in 16 bits.
@@ -111,7 +130,7 @@ def test_the_fp32_graph_equals_pytorch_with_padding(family, tmp_path):
     torch.manual_seed(0)
     model = PiiCrfModel(config).eval()
     ids = [2, 9, 4, 11, 7, 6, 3]
-    padded = OnnxModel(export_fp32(model, tmp_path))(ids + [0] * 4, [1] * 7 + [0] * 4)
+    padded = OnnxModel(export_fp32(model))(ids + [0] * 4, [1] * 7 + [0] * 4)
     np.testing.assert_allclose(padded[:7], TorchModel(model)(ids), atol=1e-3)
 
 
@@ -127,7 +146,7 @@ def test_the_int8_graph_follows_pytorch_in_a_padded_batch(family, tmp_path):
     mask = ids != 0
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "loaded.onnx"), 3
-    session = onnxruntime.InferenceSession(export_int8(model, tmp_path, [ids[0].tolist()]), options)
+    session = onnxruntime.InferenceSession(export_int8(model, [ids[0].tolist()]), options)
     (found,) = session.run(None, {"input_ids": ids.numpy(), "attention_mask": mask.long().numpy()})
     expected = model(ids, mask.long()).emissions[mask].detach().numpy()
     assert np.linalg.norm(found[mask.numpy()] - expected) < 0.03 * np.linalg.norm(expected)
@@ -139,7 +158,7 @@ def test_the_int8_graph_follows_pytorch_in_a_padded_batch(family, tmp_path):
 def test_smoothing_changes_nothing_in_fp32(checkpoint_folder, tmp_path):
     model, vocabulary = checkpoint.load(checkpoint_folder)
     ids = vocabulary.tokenizer.encode("Ask Greta Lindqvist, on 020 7946 0871, about the invoice.").ids
-    graph = onnx.load_from_string(export_fp32(model, tmp_path))
+    graph = onnx.load_from_string(export_fp32(model))
     smooth(graph, [node.name for node in graph.graph.node if node.op_type in ("MatMul", "Attention")], [ids])
     np.testing.assert_allclose(OnnxModel(graph.SerializeToString())(ids), TorchModel(model)(ids), atol=1e-3)
 
@@ -152,13 +171,14 @@ def test_smoothing_keeps_an_outlying_channel_from_drowning_the_others(checkpoint
     ids = vocabulary.tokenizer.encode("Ask Greta Lindqvist, on 020 7946 0871, about the invoice.").ids
 
     def error():
-        return np.abs(OnnxModel(export_int8(model, tmp_path, [ids]))(ids) - TorchModel(model)(ids)).mean()
+        return np.abs(OnnxModel(export_int8(model, [ids]))(ids) - TorchModel(model)(ids)).mean()
 
     smoothed = error()
     monkeypatch.setattr("piicrf.export.smoothing.STRENGTH", 0)
     assert smoothed < error() / 2
 
 
+@pytest.mark.slow
 def test_the_products_that_int8_ruins_are_kept_in_higher_precision(checkpoint_folder, altered, tmp_path, capsys):
     assert quantize(altered(with_outliers(checkpoint_folder)), tmp_path / "out") == 0
     assert "kept 2 of 8 products in higher precision" in capsys.readouterr().err
@@ -168,6 +188,7 @@ def test_the_products_that_int8_ruins_are_kept_in_higher_precision(checkpoint_fo
     assert "2 of its 8 matrix products" in (tmp_path / "out/README.md").read_text()
 
 
+@pytest.mark.slow
 def test_what_higher_precision_cannot_save_publishes_nothing_unless_the_loss_is_accepted(
     checkpoint_folder, altered, bundle, tmp_path, capsys, monkeypatch
 ):
@@ -180,6 +201,7 @@ def test_what_higher_precision_cannot_save_publishes_nothing_unless_the_loss_is_
     assert quantize(source, out, "--max-loss", "inf") == 0
 
 
+@pytest.mark.slow
 def test_a_large_mean_emission_does_not_loosen_the_self_test(checkpoint_folder, altered, fresh, tmp_path):
     model, _ = checkpoint.load(checkpoint_folder)
     with torch.no_grad():
@@ -188,13 +210,13 @@ def test_a_large_mean_emission_does_not_loosen_the_self_test(checkpoint_folder, 
     source = altered(model)
     assert quantize(source, tmp_path / "out") == 0
 
-    def allowed_errors(folder):
-        test = manifest(folder)["self_test"]
-        return np.array([test["tolerance"] * np.linalg.norm(case["emissions"]) for case in test["cases"]])
+    def sizes(folder):
+        return np.array([np.linalg.norm(case["emissions"]) for case in manifest(folder)["self_test"]["cases"]])
 
-    assert (allowed_errors(tmp_path / "out") <= 1.01 * allowed_errors(fresh)).all()
+    assert (manifest(tmp_path / "out")["self_test"]["tolerance"] * sizes(tmp_path / "out") <= 0.15 * sizes(fresh)).all()
 
 
+@pytest.mark.slow
 def test_the_model_card_gives_recipe_figures_and_licences_but_no_path(checkpoint_folder, fresh, tmp_path):
     assert "build/tiny" not in (fresh / "README.md").read_text()
     source = shutil.copytree(checkpoint_folder, tmp_path / "checkpoint")
@@ -207,12 +229,13 @@ def test_the_model_card_gives_recipe_figures_and_licences_but_no_path(checkpoint
     assert quantize(source, out) == 0
     card = ModelCard.load(out / "README.md")
     assert (card.data.base_model, card.data.pipeline_tag) == ("dslim/distilbert-NER", "token-classification")
-    figure = manifest(out)["quality"]["unpadded"]["INT8"]["f1"]
+    figure = manifest(out)["quality"]["INT8"]["f1"]
     assert all(part in card.text for part in ("| 1234 |", "| 0.25 |", f"| {figure} |", "apache-2.0", "CoNLL-2003"))
     assert "| Sampled prose | Look up" in card.text
     assert "secret" not in card.content and sorted(path.name for path in tmp_path.iterdir()) == ["checkpoint", "out"]
 
 
+@pytest.mark.slow
 def test_a_card_that_the_user_edited_is_never_overwritten(checkpoint_folder, fresh, tmp_path, capsys):
     readme = shutil.copytree(fresh, tmp_path / "out") / "README.md"
     readme.write_text(mine := readme.read_text() + "Approved for the help desk.\n")
@@ -226,6 +249,7 @@ def test_a_bundle_that_holds_the_validation_file_is_refused(checkpoint_folder, f
     assert "would endanger the input" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_tuning_finds_what_the_whole_grid_would(bundle, checkpoint_folder):
     tagger = open_tagger(bundle)
     source = Source.parse(f"{checkpoint_folder}/validation.jsonl,map=none")

@@ -81,7 +81,7 @@ def test_case_is_learned_and_both_languages_read_the_bundle_alike(trained, tmp_p
 def test_shared_rows_make_the_graph_smaller_and_keep_its_emissions(trained, tmp_path):
     model, vocabulary = checkpoint.load(trained)
     ids = vocabulary.tokenizer.encode("HUNTER Grace will").ids
-    whole, shared = (export_int8(model, tmp_path, [ids], forms) for forms in (None, Forms.of(vocabulary)))
+    whole, shared = (export_int8(model, [ids], forms) for forms in (None, Forms.of(vocabulary)))
     assert len(shared) < 0.9 * len(whole)
     np.testing.assert_allclose(OnnxModel(shared)(ids), TorchModel(model)(ids), atol=0.3)
 

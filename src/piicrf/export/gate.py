@@ -1,4 +1,4 @@
-"""Whether a graph may stand in for its checkpoint. docs/bundle.md gives the reasons for the two tests."""
+"""Whether a graph may stand in for its checkpoint. docs/bundle.md gives the reasons for the tests."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from piicrf.crf.decoding import Scores
 from piicrf.evaluation.metrics import Counts, count
-from piicrf.spans import Example
+from piicrf.export.tuning import OUTSIDE_PENALTIES
+from piicrf.spans import Entity, Example
 from piicrf.tagger import Scored, Tagger
 
 # The standard errors by which a measured loss must pass the allowance: the half-width of a 99% interval.
@@ -24,11 +25,14 @@ class Results:
 
     scored: list[Scored]
     counts: list[Counts]
+    strict: list[list[Entity]]  # at the largest penalty that `strict` may get
+    strict_counts: list[Counts]
 
     @classmethod
     def of(cls, tagger: Tagger, examples: Sequence[Example]) -> "Results":
         scored = [tagger.score(example.text) for example in examples]
-        return cls(scored, [count(example, tagger.decode(one)) for example, one in zip(examples, scored, strict=True)])
+        plain, strict = ([tagger.decode(one, penalty) for one in scored] for penalty in (0, max(OUTSIDE_PENALTIES)))
+        return cls(scored, list(map(count, examples, plain)), strict, list(map(count, examples, strict)))
 
     @property
     def total(self) -> Counts:
@@ -52,11 +56,12 @@ class Comparison:
     candidate: Counts
     f1: Loss
     coverage: Loss
+    strict_coverage: Loss
     drift: float  # the summed `divergence` of the tokens, for each 100 spans
 
     def fault(self, max_loss: float) -> str | None:
         """What is wrong with the candidate, in words that follow its name."""
-        for figure, loss in (("F1", self.f1), ("coverage", self.coverage)):
+        for figure, loss in (("F1", self.f1), ("coverage", self.coverage), ("strict coverage", self.strict_coverage)):
             if not loss.points - loss.margin <= max_loss:
                 return f"loses {loss} points of {figure} on {self.reference.gold} spans, and {max_loss:g} are allowed"
         if not self.drift <= (limit := drift_limit(max_loss)):
@@ -71,6 +76,7 @@ def drift_limit(max_loss: float) -> float:
 def compare(reference: Results, candidate: Results) -> Comparison:
     """Of the same texts."""
     pairs = list(zip(reference.counts, candidate.counts, strict=True))
+    strict_pairs = zip(reference.strict_counts, candidate.strict_counts, strict=True)
     drift = sum(
         divergence(old.emissions, new.emissions) for old, new in zip(reference.scored, candidate.scored, strict=True)
     )
@@ -80,6 +86,7 @@ def compare(reference: Results, candidate: Results) -> Comparison:
         candidate.total,
         f1=_paired_loss([[(2 * side.exact, side.gold + side.found) for side in pair] for pair in pairs]),
         coverage=_paired_loss([[(side.covered, side.gold) for side in pair] for pair in pairs]),
+        strict_coverage=_paired_loss([[(side.covered, side.gold) for side in pair] for pair in strict_pairs]),
         drift=100 * drift / max(total.gold, total.found, _FEWEST_SPANS),
     )
 

@@ -2,13 +2,13 @@
 
 import copy
 import gc
+import io
 import logging
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -17,6 +17,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from piicrf.bundle.runtime import INPUTS, OUTPUT
+from piicrf.export.nodes import set_nodes
 from piicrf.export.smoothing import smooth
 from piicrf.model import PiiCrfModel
 from piicrf.training.casing import Forms, case_offsets_of
@@ -34,12 +35,20 @@ class _Emissions(nn.Module):
         shared = {id(weight): weight for weight in model.encoder.parameters()}  # only the modules are copied
         self.encoder, self.pii_head = copy.deepcopy(model.encoder, shared), model.pii_head
         self.encoder.set_attn_implementation("eager")  # the form that ONNX Runtime knows how to fuse
+        self.exit_layers = model.config.exit_layers
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, ...]:
+        """The emissions, and then what each exit reads."""
         inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
         if getattr(self.encoder.config, "type_vocab_size", 0):
             inputs["token_type_ids"] = torch.tensor([[0]])  # it broadcasts, where the default takes a dozen nodes
-        return self.pii_head(self.encoder(**inputs).last_hidden_state)
+        encoded = self.encoder(**inputs, output_hidden_states=True)
+        return self.pii_head(encoded.last_hidden_state), *(encoded.hidden_states[layer] for layer in self.exit_layers)
+
+
+def hidden_name(layer: int) -> str:
+    """Of the tensor that an exit after so many layers reads."""
+    return f"hidden_{layer}"
 
 
 class _Int8Embedding(nn.Module):
@@ -75,22 +84,22 @@ def _int8_embedding(weight: Tensor, forms: Forms | None) -> nn.Module:
     return _Int8Embedding(weight)
 
 
-def export_fp32(model: PiiCrfModel, scratch: Path) -> bytes:
-    return _fused(_Emissions(model), scratch)
+def export_fp32(model: PiiCrfModel) -> bytes:
+    return _fused(_Emissions(model))
 
 
-def export_int8(model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]], forms: Forms | None = None) -> bytes:
+def export_int8(model: PiiCrfModel, samples: Sequence[list[int]], forms: Forms | None = None) -> bytes:
     """`samples` are token ids of typical inputs. With `forms`, an encoder with added case stores each piece once."""
-    return Smoothed(model, scratch, samples, forms).int8()
+    return Smoothed(model, samples, forms).int8()
 
 
 class Smoothed:
     """The fused graph, with INT8 embeddings, just before its `products` are quantized. See `export_int8`."""
 
-    def __init__(self, model: PiiCrfModel, scratch: Path, samples: Sequence[list[int]], forms: Forms | None) -> None:
+    def __init__(self, model: PiiCrfModel, samples: Sequence[list[int]], forms: Forms | None) -> None:
         module = _Emissions(model)
         module.encoder.set_input_embeddings(_int8_embedding(module.encoder.get_input_embeddings().weight, forms))
-        self._model = onnx.load_from_string(_fused(module, scratch))
+        self._model = onnx.load_from_string(_fused(module))
         weights = {tensor.name for tensor in self._model.graph.initializer if len(tensor.dims) == 2}
         self.products = [
             node.name
@@ -122,7 +131,7 @@ class Smoothed:
                 twin.name, twin.output[0], node.output[0] = f"{node.name}/int8", f"{output}/int8", f"{output}/fp32"
                 nodes += [twin, helper.make_node("Where", [switch, twin.output[0], node.output[0]], [output])]
                 model.graph.input.append(helper.make_tensor_value_info(switch, onnx.TensorProto.BOOL, []))
-        _set_nodes(model.graph, nodes)
+        set_nodes(model.graph, nodes)
         _quantize(model.graph, [f"{name}/int8" for name in self.products])
         return model.SerializeToString()  # type: ignore[no-any-return]
 
@@ -158,7 +167,7 @@ def _quantize(graph: onnx.GraphProto, products: Sequence[str]) -> None:
                 nodes.append(helper.make_node("DynamicQuantizeLinear", [source], quantized))
                 _become(node, "QAttention", [quantized[0], codes, bias, quantized[1], scale, mask, quantized[2]])
         nodes.append(node)
-    _set_nodes(graph, nodes)
+    set_nodes(graph, nodes)
 
 
 def _store_in_fp16(graph: onnx.GraphProto, products: Sequence[str]) -> None:
@@ -192,56 +201,49 @@ def _use_faster_kernels(graph: onnx.GraphProto) -> None:
             nodes.append(helper.make_node("Sum", terms, [f"{node.name}/sum"]))
             _become(node, "LayerNormalization", [f"{node.name}/sum", gain, shift], domain="")
         nodes.append(node)
-    _set_nodes(graph, nodes)
+    set_nodes(graph, nodes)
 
 
 def _become(node: onnx.NodeProto, op_type: str, inputs: Sequence[str], domain: str = _FUSED_DOMAIN) -> None:
     node.op_type, node.domain, node.input[:] = op_type, domain, inputs
 
 
-def _set_nodes(graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto]) -> None:
-    """Also drops the weights that no node reads any more."""
-    del graph.node[:]
-    graph.node.extend(nodes)
-    read = {name for node in nodes for name in node.input}
-    for position in reversed(range(len(graph.initializer))):
-        if graph.initializer[position].name not in read:
-            del graph.initializer[position]
+def traced(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> bytes:
+    """The batch size and the length may differ from those of the sample `inputs`."""
+    content = io.BytesIO()
+    with _quiet():
+        torch.onnx.export(
+            module.eval(),
+            tuple(inputs.values()),
+            content,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch", 1: "length"} for name in (*inputs, OUTPUT)},
+            opset_version=_OPSET,
+            dynamo=False,  # ONNX Runtime's fusions match this exporter's graphs
+        )
+    return content.getvalue()
 
 
-def _trace(module: _Emissions, path: Path) -> None:
-    ids = torch.full((2, 5), 2)
-    mask = torch.tensor([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]])  # with padding, or the trace would drop the mask
-    torch.onnx.export(
-        module.eval(),
-        (ids, mask),
-        path,
-        input_names=list(INPUTS),
-        output_names=[OUTPUT],
-        dynamic_axes={name: {0: "batch", 1: "length"} for name in (*INPUTS, OUTPUT)},
-        opset_version=_OPSET,
-        dynamo=False,  # ONNX Runtime's fusions match this exporter's graphs
-    )
-
-
-def _fused(module: _Emissions, scratch: Path) -> bytes:
+def _fused(module: _Emissions) -> bytes:
     from onnxruntime.transformers.fusion_options import FusionOptions
-    from onnxruntime.transformers.optimizer import optimize_model
+    from onnxruntime.transformers.optimizer import optimize_by_fusion
 
     options = FusionOptions("bert")
     options.enable_embed_layer_norm = False  # that operator cannot read INT8 embeddings with a scale a word
-    config, traced = module.encoder.config, scratch / "traced.onnx"
+    ids = torch.full((2, 5), 2)
+    mask = torch.tensor([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]])  # with padding, or the trace would drop the mask
+    outputs, config = [OUTPUT, *map(hidden_name, module.exit_layers)], module.encoder.config
+    plain = onnx.load_from_string(traced(module, dict(zip(INPUTS, (ids, mask), strict=True)), outputs))
     with _quiet():
-        _trace(module, traced)
-        # Level 0 leaves out the rewrites that suit only this machine and this version of the runtime.
-        fused = optimize_model(
-            str(traced), "bert", config.num_attention_heads, config.hidden_size, options, opt_level=0
-        )
+        # Fusion alone leaves out the rewrites that suit only this machine and this version of the runtime.
+        fused = optimize_by_fusion(plain, "bert", config.num_attention_heads, config.hidden_size, options)
+    del fused.model.graph.output[1:]  # they were outputs only to keep their names
     fused.topological_sort()
     if all(opset.domain != _FUSED_DOMAIN for opset in fused.model.opset_import):
         fused.model.opset_import.append(onnx.helper.make_opsetid(_FUSED_DOMAIN, 1))
     content: bytes = fused.model.SerializeToString()
-    del fused
+    del fused, plain
     gc.collect()  # the optimizer holds several copies of the weights in reference cycles
     return content
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from piicrf.bundle.runtime import OUTPUT, inputs_of, open_session
 from piicrf.export.graph import Smoothed
-from piicrf.export.validation import padded_to
 
 # They make a graph at most this much larger, and never take a bundle past SIZE_LIMIT bytes.
 MOST_GROWTH = 0.1
@@ -14,8 +13,6 @@ SIZE_LIMIT = 50_000_000
 _OTHER_FILES = 500_000  # bytes, beside the graph and the tokenizer
 # A product that is kept is also two or three times slower, so it must cause this share of the error.
 _LEAST_SHARE = 0.04
-SAMPLE_LENGTH = 192
-_PADDED_LENGTH = 224
 
 
 def room(graph_bytes: int, tokenizer_bytes: int) -> int:
@@ -42,8 +39,7 @@ def _errors(graph: Smoothed, samples: Sequence[list[int]]) -> dict[str, float]:
 
     def emissions(int8: str | None) -> np.ndarray:
         switches = {graph.switch(name): np.array(name == int8) for name in graph.products}
-        runs = [(ids, inputs_of(*padded_to(len(ids) * _PADDED_LENGTH // SAMPLE_LENGTH, ids))) for ids in samples]
-        return np.concatenate([session.run([OUTPUT], inputs | switches)[0][0, : len(ids)] for ids, inputs in runs])
+        return np.concatenate([session.run([OUTPUT], inputs_of(ids) | switches)[0][0] for ids in samples])
 
     exact = emissions(None)
     return {name: float(np.square(emissions(name) - exact).sum()) for name in graph.products}

@@ -1,7 +1,7 @@
-"""The texts on which a graph is compared with its checkpoint, and the two forms in which it runs them."""
+"""The texts on which a graph is compared with its checkpoint, and what is chosen on them."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
+from piicrf.bundle.runtime import OnnxModel
 from piicrf.corpora import Source, read_examples
 from piicrf.crf.decoding import Scores
 from piicrf.errors import PiicrfError, say
+from piicrf.evaluation.metrics import character_mask, is_covered
 from piicrf.evaluation.torch_tagger import tagger_of
+from piicrf.export.exits import fit_exits
 from piicrf.export.gate import Comparison, Results, compare
-from piicrf.export.windows import SIZES, best_size, cutting_windows
+from piicrf.export.windows import SIZES, best_size
 from piicrf.model import PiiCrfModel
 from piicrf.spans import Example, Span
 from piicrf.synth import generate
@@ -29,14 +33,10 @@ from piicrf.training import checkpoint
 ENOUGH_SPANS = 3000
 MOST_TOKENS = 60_000
 MOST_WORK = 1.06e12
-# Of those tokens, the share that is run again in padded form.
-PADDED_SHARE = 0.3
-_FEWEST_PADDED_TOKENS = 5000
+# Of those tokens, the share that is also joined into long texts.
+JOINED_SHARE = 0.3
+_FEWEST_JOINED_TOKENS = 5000
 _BATCH_TOKENS = 1024
-# What Kiji pads with, whatever the tokenizer's own padding token is.
-PAD_ID = 0
-
-Model = Callable[..., Scores]  # (ids, attention mask) -> emissions
 
 
 def token_budget(model: PiiCrfModel) -> int:
@@ -88,84 +88,72 @@ def take(examples: Iterable[Example], vocabulary: Vocabulary, budget: float) -> 
 
 
 class Trial:
-    """Runs PyTorch on the texts, chooses the size of the windows, and then compares any number of graphs with it."""
+    """Runs PyTorch on the texts, chooses the windows and the exits, and then compares any number of graphs with it."""
 
     def __init__(
         self, model: PiiCrfModel, vocabulary: Vocabulary, examples: Sequence[Example], row_tokens: int = 512
     ) -> None:
-        self._vocabulary = vocabulary
-        self.tagger = tagger_of(model, vocabulary, row_tokens)
+        tagger, tags = tagger_of(model, vocabulary, row_tokens), len(model.tags)
         tokens = sum(_length(example, vocabulary) for example in examples)
-        padded = take(examples, vocabulary, max(PADDED_SHARE * tokens, _FEWEST_PADDED_TOKENS))
-        self._examples, self.documents = examples, _joined(padded, vocabulary)
-        self._whole = replace(self.tagger, windowing=Windowing(vocabulary.max_length, vocabulary.max_length // 8))
-        sizes = dict.fromkeys(min(size, self.tagger.windowing.size) for size in SIZES)
-        by_size = {size: _reference(model, self._whole, self.documents, Windowing.of(size)) for size in sizes}
-        self.long_text_results = {size: results.total for size, results in by_size.items()}
-        size = best_size(self.long_text_results)
-        self.tagger = replace(self.tagger, windowing=Windowing.of(size, self.tagger.windowing.paragraphs))
-        self._reference = _reference(model, self.tagger, examples), by_size[size]
+        joined = _joined(take(examples, vocabulary, max(JOINED_SHARE * tokens, _FEWEST_JOINED_TOKENS)), vocabulary)
+        sizes = {min(size, tagger.windowing.size) for size in SIZES}
+        taggers = {size: replace(tagger, windowing=Windowing.of(size, tagger.windowing.paragraphs)) for size in sizes}
+        if len(taggers) > 1:
+            ready = {size: _columns(_precomputed(model, one, joined), slice(tags)) for size, one in taggers.items()}
+            tagger = taggers[best_size({size: Results.of(one, joined).total for size, one in ready.items()})]
+        self.tagger, self._examples, self._joined = tagger, examples, joined
+        outputs = _precomputed(model, tagger, examples)
+        self._reference = Results.of(_columns(outputs, slice(tags)), examples)
+        peaks = self._exit_peaks(_columns(outputs, slice(tags, None))) if model.config.exit_layers else ()
+        self.exits = fit_exits(model.config.exit_layers, list(peaks))
 
-    def fitted(self, graph: bytes) -> bytes:
-        """The graph as a bundle has it, which `run` expects."""
-        return cutting_windows(graph, self.tagger.windowing, self.tagger.special_tokens)
+    def _exit_peaks(self, exit_logits: Tagger) -> Iterator[Scores]:
+        """Each exit's highest logit within each span that `strict` could cover."""
+        for example, entities in zip(self._examples, self._reference.strict, strict=True):
+            scored, masked = exit_logits.score(example.text), character_mask(example.text, entities)
+            starts, ends = np.reshape([scored.view.original(*place) for place in scored.tokens.offsets], (-1, 2)).T
+            for span in example.spans:
+                within = (starts < span.end) & (ends > span.start)
+                if within.any() and not span.optional and is_covered(example.text, span, masked):
+                    yield scored.emissions[within].max(axis=0)
 
-    def run(self, model: Model) -> tuple[dict[str, Comparison], Results]:
-        """The comparison in each form, and the unpadded results."""
+    def run(self, graph: bytes) -> tuple[Comparison, Results]:
+        results = Results.of(replace(self.tagger, model=OnnxModel(graph)), self._examples)
+        return compare(self._reference, results), results
 
-        def as_kiji(ids: list[int]) -> Scores:
-            return model(*padded_to(self._vocabulary.max_length, ids))[: len(ids)]
-
-        unpadded = Results.of(replace(self.tagger, model=model), self._examples)
-        padded = Results.of(replace(self._whole, model=as_kiji), self.documents)
-        forms = zip(("unpadded", "padded"), self._reference, (unpadded, padded), strict=True)
-        return {form: compare(old, new) for form, old, new in forms}, unpadded
-
-    def windows(self, count: int, length: int) -> list[list[int]]:
-        """Typical inputs of at most `length` ids."""
-        special, length = self._vocabulary.special_tokens, min(length, self._vocabulary.max_length)
-        texts = (tokenize(self._vocabulary.tokenizer, document.text).ids for document in self.documents[:count])
-        return [[special.cls, *ids[: length - 2], special.sep] for ids in texts]
+    def samples(self, tokens: int) -> list[list[int]]:
+        """Typical full windows, with about so many tokens in all."""
+        special, body = self.tagger.special_tokens, self.tagger.windowing.size - 2
+        ids = [token for text in self._joined for token in tokenize(self.tagger.tokenizer, text.text).ids][:tokens]
+        return [[special.cls, *ids[start : start + body], special.sep] for start in range(0, len(ids), body)]
 
 
 @torch.no_grad()
-def _reference(
-    model: PiiCrfModel, tagger: Tagger, examples: Sequence[Example], inner: Windowing | None = None
-) -> Results:
-    """With `inner`, each window is cut again, as `cutting_windows` does.
+def _precomputed(model: PiiCrfModel, tagger: Tagger, examples: Sequence[Example]) -> Tagger:
+    """A tagger that knows only these texts, and whose scores are the emissions and then the exits' logits.
 
     PyTorch is far faster on batches than on short texts, so a first pass only notes which windows there are.
     """
-    emissions: dict[tuple[int, ...], Scores] = {}
-
-    def look_up(ids: list[int]) -> Scores:
-        return emissions.setdefault(tuple(ids), np.zeros((len(ids), len(tagger.tags)), np.float32))
-
-    tagger = replace(tagger, model=look_up)
-    if inner:
-        cutter = replace(tagger, windowing=inner)
-        tagger = replace(tagger, model=lambda ids: np.pad(cutter.emissions(ids[1:-1]), ((1, 1), (0, 0))))
+    scores: dict[tuple[int, ...], Scores] = {}
+    tagger = replace(tagger, model=lambda ids: scores.setdefault(tuple(ids), np.zeros((len(ids), 1), np.float32)))
     for example in examples:
         tagger.score(example.text)
-    waiting = sorted(emissions, key=len, reverse=True)
+    waiting = sorted(scores, key=len, reverse=True)
     while waiting:
         batch = waiting[: max(1, _BATCH_TOKENS // len(waiting[0]))]
-        ids, mask = torch.tensor([padded_to(len(batch[0]), list(window)) for window in batch]).unbind(1)
-        for window, rows in zip(batch, model(ids, mask).emissions.numpy(), strict=True):
-            emissions[window] = rows[: len(window)]
+        ids = pad_sequence([torch.tensor(window) for window in batch], batch_first=True)
+        mask = pad_sequence([torch.ones(len(window), dtype=torch.long) for window in batch], batch_first=True)
+        encoded = model.encoder(ids, attention_mask=mask, output_hidden_states=True)
+        heads = zip(model.config.exit_layers, model.exit_heads, strict=True)
+        logits = [head(encoded.hidden_states[layer], mask)[..., None] for layer, head in heads]
+        for window, rows in zip(batch, torch.cat([model.pii_head(encoded.last_hidden_state), *logits], 2), strict=True):
+            scores[window] = rows[: len(window)].numpy()
         del waiting[: len(batch)]
-    return Results.of(tagger, examples)
+    return tagger
 
 
-def first_fault(comparisons: dict[str, Comparison], max_loss: float) -> str | None:
-    faults = ((form, comparison.fault(max_loss)) for form, comparison in comparisons.items())
-    return next((f"on {form} text INT8 {fault}" for form, fault in faults if fault), None)
-
-
-def padded_to(length: int, ids: list[int]) -> tuple[list[int], list[int]]:
-    """The ids and their attention mask."""
-    missing = length - len(ids)
-    return ids + [PAD_ID] * missing, [1] * len(ids) + [0] * missing
+def _columns(tagger: Tagger, columns: slice) -> Tagger:
+    return replace(tagger, model=lambda ids: tagger.model(ids)[:, columns])
 
 
 def _length(example: Example, vocabulary: Vocabulary) -> int:
@@ -173,7 +161,7 @@ def _length(example: Example, vocabulary: Vocabulary) -> int:
 
 
 def _joined(examples: Sequence[Example], vocabulary: Vocabulary) -> list[Example]:
-    """A padded run costs the same for any text, so texts share one; that also reaches the later positions."""
+    """Into texts that are nearly as long as the encoder allows."""
     groups: list[list[Example]] = []
     room = 0
     for example in examples:
