@@ -3,23 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from decimal import Decimal
-from itertools import chain
 from typing import Any, TextIO
-
-import ijson
 
 from piicrf.corpora.rows import MAX_NESTING, MAX_ROW_CHARACTERS, TOO_DEEP, TOO_LONG, BadRow, Place, Record
 from piicrf.corpora.text_files import head_of, lines_of, pieces_of
 from piicrf.errors import PiicrfError
+from piicrf.text.json_syntax import NOT_FINITE, NoToken, lines_in, tokens
 
 _CHUNK = 1 << 16
 _OPENING = re.compile(r'\s*(?:(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$)')
 _WRAPPER = re.compile(r'\{\s*"(?:data|examples|rows|records|tasks|items)"\s*:\s*(?=\[)')
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_WHOLE_TOKENS = re.compile(rf'^((?:[^"{{}}\]]*+(?:{_STRING}|[{{}}\]]))*+)')
-# What Python writes and hand-edited files hold, and ijson refuses: NaN, a list's last comma, a byte-order mark.
-_LIBERTIES = re.compile(rf"({_STRING}?)|(NaN|-?Infinity)|,(?=\s*\])|\ufeff")
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
 _INVALID = "not valid JSON in UTF-8, or cut short; correct it, or export the file again"
 
 
@@ -74,59 +68,70 @@ def _within_nesting(row: Any, written: str) -> Any:
 
 def _read_document(stream: TextIO, name: str, *, wrapped: bool) -> Iterator[Record]:
     """The items of each list, and each object outside a list unless it only wraps one."""
-    parser = _Parser(stream, name)
-    events = parser.events()
-    number, listing, previous = 0, False, ""
-    for event, value in events:
-        if event == "end_array" or (event == "start_array" and not listing):
-            number, listing = 0, event == "start_array"
-        elif listing or not wrapped:
-            number += listing
-            parser.size = 0
-            yield Place(name, parser.line, number if listing else 0), _row(chain([(event, value)], events))
-        elif event == "map_key" and previous == "end_array":
-            raise PiicrfError(f"{name}:{parser.line}: the list of rows must be the object's only field")
-        previous = event
+    scanner = _Scanner(stream, name)
+    while token := scanner.take():
+        if wrapped and token == "{":
+            if not scanner.take().startswith('"') or scanner.take() != ":" or scanner.take() != "[":
+                raise scanner.error(_INVALID)
+            yield from scanner.items()
+            if (token := scanner.take()) != "}":
+                has_more = token == "," and scanner.take().startswith('"')
+                raise scanner.error("the list of rows must be the object's only field" if has_more else _INVALID)
+        elif token == "[":
+            yield from scanner.items()
+        else:
+            yield Place(name, scanner.line), scanner.value(token)
 
 
-def _row(events: Iterator[tuple[str, Any]]) -> Any:
-    builder, depth, too_deep = ijson.ObjectBuilder(), 0, False
-    for event, value in events:
-        depth += event.startswith("start") - event.startswith("end")
-        too_deep |= depth > MAX_NESTING
-        if not too_deep:
-            builder.event(event, float(value) if isinstance(value, Decimal) else value)
-        if not depth:
-            break
-    return BadRow(TOO_DEEP) if too_deep else builder.value
-
-
-class _Parser:
-    """ijson, fed a line at a time so that the line of each event is known. `size` counts the current row."""
+class _Scanner:
+    """Cuts a stream into rows for the standard parser. It takes what people and Python write: a last comma, and NaN."""
 
     def __init__(self, stream: TextIO, name: str) -> None:
-        self._stream, self._name = stream, name
-        self.line = self.size = 0
+        self._name, self.line = name, 1
+        self._tokens = tokens(pieces_of(stream, name, _CHUNK), MAX_ROW_CHARACTERS)
 
-    def events(self) -> Iterator[tuple[str, Any]]:
-        events = ijson.sendable_list()
-        parser = ijson.basic_parse_coro(events, multiple_values=True)
-        held, left, ended = "", 0, True
+    def take(self) -> str:
+        """The next token, which is empty at the end."""
         try:
-            for piece in chain(pieces_of(self._stream, self._name, _CHUNK), [""]):
-                self.line += ended and piece != ""
-                self.size += len(piece)
-                held, ended = held + piece, piece[-1:] in "\r\n"
-                if max(self.size, len(held)) > MAX_ROW_CHARACTERS:
-                    raise PiicrfError(f"{self._name}:{self.line}: {TOO_LONG}")
-                if ended or len(held) > 2 * left:  # a long string is not searched anew for each piece
-                    cut = len(held.rstrip().removesuffix(",")) if ended else len(_WHOLE_TOKENS.split(held, 1)[1])
-                    strict = _LIBERTIES.sub(lambda found: found[1] or ("null" if found[2] else " "), held[:cut])
-                    parser.send(strict.encode(errors="surrogateescape") + b" ")
-                    held = held[cut:].strip() if ended else held[cut:]
-                    left = len(held)
-                    yield from events
-                    events.clear()
-            parser.close()
-        except (ijson.JSONError, ValueError):  # their messages quote the text
-            raise PiicrfError(f"{self._name}:{self.line}: {_INVALID}") from None
+            space, token = next(self._tokens, ("", ""))
+        except NoToken as error:
+            self.line += error.lines
+            raise self.error(TOO_LONG if error.is_too_long else _INVALID) from None
+        self.line += lines_in(space) if token else 0
+        if _NOT_TEXT.search(token):
+            raise self.error(_INVALID)
+        return "null" if token in NOT_FINITE else token
+
+    def items(self) -> Iterator[Record]:
+        """The rest of a list."""
+        token, number = self.take(), 0
+        while token != "]":
+            number += 1
+            yield Place(self._name, self.line, number), self.value(token)
+            if (token := self.take()) == ",":
+                token = self.take()
+            elif token != "]":
+                raise self.error(_INVALID)
+
+    def value(self, token: str) -> Any:
+        """The value that starts with this token."""
+        first_line, written, size = self.line, [token], len(token)
+        deepest = depth = int(token in ("{", "["))
+        while depth and token:
+            line, token = self.line, self.take()
+            if token == "]" and written[-1].endswith(","):
+                written[-1] = written[-1].removesuffix(",")
+            written.append("\n" * (self.line - line) + " " + token)
+            size += len(token)
+            depth += (token in ("{", "[")) - (token in ("}", "]"))
+            deepest = max(deepest, depth)
+            if size > MAX_ROW_CHARACTERS:
+                raise self.error(TOO_LONG)
+        try:
+            return BadRow(TOO_DEEP) if deepest > MAX_NESTING else json.loads("".join(written))
+        except ValueError as error:  # its message may quote the text
+            self.line = first_line + getattr(error, "lineno", 1) - 1
+            raise self.error(_INVALID) from None
+
+    def error(self, problem: str) -> PiicrfError:
+        return PiicrfError(f"{self._name}:{self.line}: {problem}")

@@ -11,13 +11,11 @@ from piicrf.errors import PiicrfError
 from piicrf.policy.column_names import KeyPath
 from piicrf.redact_files import keys
 from piicrf.redact_files.parts import MAX_FIELDS, Field, Part, locator, nested
+from piicrf.text.json_syntax import CONSTANTS, NOT_FINITE, NUMBER, NoToken, lines_in, tokens
 
 # A longer record is cut between two values, so that each part is within the detector's limit.
 MAX_PART_CHARACTERS = 500_000
 
-_TOKEN = re.compile(r'([ \t\r\n\ufeff]*+)("(?:[^"\\\r\n]++|\\.)*+"|[\[\]{}:,]|[\w.+-]++|\Z)')
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
-_CONSTANTS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _NESTED = re.compile(r'\s*(?:\{\s*"|\[[^"]*")')
 
@@ -89,8 +87,8 @@ class _Walker:
         written: list[str] = []
         size = first_line = 0
         record = 1
-        for space, token in self._tokens(iter(pieces)):
-            self._line += max(space.count("\n"), space.count("\r"))
+        for space, token in self._tokens(pieces):
+            self._line += lines_in(space)
             if not first_line and token != "," and (self._levels or token != "["):
                 first_line = self._line
             written += (space, token)
@@ -105,29 +103,13 @@ class _Walker:
                 written, self._fields, size, first_line = [], [], 0, 0
                 record += ends_record
 
-    def _tokens(self, pieces: Iterator[str]) -> Iterator[tuple[str, str]]:
-        """Each token with the white space before it. The last one is empty."""
-        buffer, position, exhausted = "", 0, False
-        while True:
-            match = _TOKEN.match(buffer, position)
-            if match and (exhausted or match.end() < len(buffer)):
-                yield match[1], match[2]
-                if not match[2]:
-                    return
-                position = match.end()
-                continue
-            rest = buffer[position:]
-            opening = rest.lstrip(" \t\r\n\ufeff")
-            if exhausted or (not match and (opening[0] != '"' or "\n" in opening)):
-                self._line += rest.count("\n", 0, len(rest) - len(opening))
-                raise self._invalid()
-            if len(rest) > MAX_ROW_CHARACTERS:
-                raise self._invalid(f"a value has more than {MAX_ROW_CHARACTERS:,} characters; split it")
-            more, size = [rest], 0
-            while size <= len(rest) and not exhausted:  # doubling keeps a long string's cost linear
-                more.append(next(pieces, ""))
-                size, exhausted = size + len(more[-1]), not more[-1]
-            buffer, position = "".join(more), 0
+    def _tokens(self, pieces: Iterable[str]) -> Iterator[tuple[str, str]]:
+        try:
+            yield from tokens(pieces, MAX_ROW_CHARACTERS)
+        except NoToken as error:
+            self._line += error.lines
+            too_long = f"a value has more than {MAX_ROW_CHARACTERS:,} characters; split it"
+            raise self._invalid(too_long) if error.is_too_long else self._invalid() from None
 
     def _step(self, token: str, start: int) -> bool:
         """Take one token, and say whether it ends a record."""
@@ -168,9 +150,9 @@ class _Walker:
             if level and level.closer == "}" and len(text) <= 64 and len(level.members) < 64:
                 level.members[self._key] = text
                 level.name = value if self._key == "name" else level.name
-        elif _NUMBER.fullmatch(token):
+        elif NUMBER.fullmatch(token):
             self._fields.append(Field(path, token, locator(token, start), quote='"'))
-        elif token not in _CONSTANTS:
+        elif token not in CONSTANTS + NOT_FINITE:
             raise self._invalid()
         return self._after_value()
 

@@ -8,13 +8,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from piicrf.policy.columns import Cell
+from piicrf.text.json_syntax import NUMBER
 
 Locator = Callable[[int], int]  # it must be one that pickle can write
 
 # A field takes several hundred bytes, however short it is.
 MAX_FIELDS = 50_000
-
-_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
 class Edit(NamedTuple):
@@ -63,7 +62,7 @@ def spliced(written: str, fields: Iterable[Field]) -> str:
     pieces, position = [], 0
     for value in fields:
         for start, end, replacement in value.edits:
-            quote = "" if _JSON_NUMBER.fullmatch(replacement) else value.quote
+            quote = "" if NUMBER.fullmatch(replacement) else value.quote
             pieces += [written[position : value.locate(start)], quote, replacement, quote]
             position = value.locate(end)
     return "".join(pieces) + written[position:]
