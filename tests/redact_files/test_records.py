@@ -74,6 +74,15 @@ def test_missing_values_pass_through_and_the_others_keep_their_types(detector):
     assert result.mapping == {"[PHONENUMBER_1]": "4155552671", "[SURNAME_1]": "Qorvath"}
 
 
+def test_only_a_column_s_rule_decides_on_a_picture(bundle, tmp_path):
+    rules = "[[rule]]\nlabel = 'X'\npattern = 'AAAA'\ncolumns = ['face']\n[allow]\ncolumns = ['logo']\n"
+    (policy := tmp_path / "policy.toml").write_text(rules)
+    url = "data:image/png;base64,AAAA"
+    record = {"face": url, "lamp": url, "logo": b"\xff", "scan": b"\xff"}
+    [result] = redact_records(Detector(bundle, policy=policy), [record])
+    assert result.record == {**record, "face": "[X_1]", "scan": None}
+
+
 def test_what_cannot_be_searched_is_refused(detector):
     endless = []
     endless.append(endless)

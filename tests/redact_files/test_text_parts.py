@@ -6,6 +6,7 @@ import pytest
 
 from piicrf import Detector, restore
 from piicrf.redact_files import text_parts
+from piicrf.text import tables
 
 
 @pytest.fixture
@@ -42,3 +43,24 @@ def test_a_value_that_a_cut_runs_through_is_masked(redact, short_parts, tmp_path
     (policy := tmp_path / "policy.toml").write_text("[[rule]]\nlabel = 'X'\npattern = '(?s)BEGIN.*?END'\n")
     text = ("all is well\n" * 5 + "BEGIN\n" + "qqqq\n" * 12 + "END\n") * 20
     assert "q" not in redact(text, "text", "--policy", policy, "--types", "X")
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "end"),
+    [
+        ("COPY people (id, surname, dob) FROM stdin;\n", "{}\t{}\t{}\n", "\\.\n"),
+        ("INSERT INTO people (id, surname, dob) VALUES\n", "({}, '{}', '{}'),\n", "(0, NULL, NULL);\n"),
+        ("INSERT INTO people (id, surname, dob) VALUES ", "({},'{}','{}'),", "(0,NULL,NULL);\n"),
+        ("CREATE TABLE p (id int, surname text, dob date);\nINSERT INTO p VALUES ", "({},'{}','{}'),", "(0,0,0);"),
+        ("| id | surname | dob |\n| --- | --- | --- |\n", "| {} | {} | {} |\n", ""),
+        ("id,surname,dob\n", "{},{},{}\n", ""),
+    ],
+)
+def test_a_table_keeps_its_heading_in_every_part(redact, short_parts, monkeypatch, head, row, end):
+    monkeypatch.setattr(tables, "_MAX_HEADING_LENGTH", 400)
+    rows = [
+        row.format(day, "Qor" + "".join(chr(97 + int(digit)) for digit in str(day)), f"19{day + 10}-07-09")
+        for day in range(1, 80)
+    ]
+    result = redact(f"-- export\n\n{head}{''.join(rows)}{end}", "text", "--threshold", "1")
+    assert "Qor" not in result and "-07-" not in result

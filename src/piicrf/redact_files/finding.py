@@ -88,7 +88,7 @@ class Finder:
             for value, entities in form.shared(select(form.text, form.collected(), self._without_repeats, 0)):
                 value.found = entities
         for value in part.fields:
-            if value.is_structure and value not in rules:
+            if value.is_structure and value not in rules and not value.is_media:
                 find = self._by_rules_cached if len(value.text) <= _MAX_CACHED_KEY else self._by_rules
                 value.found = find(value.text)
 

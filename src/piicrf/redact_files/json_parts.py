@@ -56,7 +56,7 @@ def jsonl_parts(lines: Iterable[str], name: str) -> Iterator[Part]:
 def unpacked(outer: Field, escape: Callable[[str], str], depth: int = 0) -> list[Field]:
     """The values of the JSON in a string, or else the string itself. `escape` writes a text inside that string."""
     if keys.is_media(outer.text):
-        return []
+        return [replace(outer, is_structure=True, is_media=True)]
     if not _NESTED.match(outer.text):
         return [outer]
     fields: list[Field] = []

@@ -91,7 +91,7 @@ class _Record:
         for form in _forms(part):
             self._masker.learn(form.text, form.collected())
         if self._stand_ins:
-            self._stand_ins.reserve("\n".join(value.text for value in part.fields))
+            self._stand_ins.reserve("\n".join(value.text for value in part.fields if not value.is_media))
         return part
 
     def mask(self, part: Part) -> Part:
@@ -121,10 +121,12 @@ class _Record:
 
 
 def _forms(part: Part) -> list[Form]:
+    return forms_of(value for value in part.fields if value.found or _takes_known_values(value))
+
+
+def _takes_known_values(value: Field) -> bool:
     """A found name such as Type or Price must not take a record's own keys with it."""
-    return forms_of(
-        value for value in part.fields if value.found or not (value.is_structure and keys.is_usual(value.text))
-    )
+    return not (value.is_media or (value.is_structure and keys.is_usual(value.text)))
 
 
 def _stretched(entity: Entity, value: Field, end: int) -> Entity:

@@ -71,7 +71,7 @@ class _Reader:
         try:
             text = self._text(content.decode(), path)
         except UnicodeDecodeError:  # it cannot be searched
-            self.fields.append(field := Field(path, "bytes", is_structure=True))
+            self.fields.append(field := Field(path, "bytes", is_structure=True, is_media=True))
             return lambda: content if field.is_allowed else None
         return lambda: text().encode()
 

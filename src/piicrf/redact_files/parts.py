@@ -31,6 +31,7 @@ class Field(Cell):
     is_cell: bool = False
     is_whole_text: bool = False  # of a text file, in which nothing is decoded
     is_structure: bool = False  # a key, a message's role or the like, which the model does not read
+    is_media: bool = False  # a picture or a sound, which only a column's rule can mask
     is_kept: bool = False  # its column is not personal, so it takes only what rules have found
     is_allowed: bool = False  # the policy file keeps its column
     edits: list[Edit] = field(default_factory=list)  # in `text`, once it is masked

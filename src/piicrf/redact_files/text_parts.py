@@ -11,7 +11,8 @@ PART_CHARACTERS = 128_000
 CONTEXT_CHARACTERS = 4_000
 
 # A part ends at the first of these that its second half has.
-_BREAKS = ("\n\n", "\r\n\r\n", "\n", "\r", " ", ",")
+_BREAKS = ("\n\n", "\r\n\r\n", "\n", "\r", "),", " ", ",")
+_ROW_END = re.compile(r"\), ?(?=\()")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -41,6 +42,12 @@ def _cut(pieces: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 def _lead_in(text: str) -> str:
     """The last lines, under the heading of a table that is still open."""
-    line_end = _LINE_END.search(text, len(text) - CONTEXT_CHARACTERS, len(text) - 2)
-    start = line_end.end() if line_end else len(text) - CONTEXT_CHARACTERS
-    return open_heading(text[: max(start, 0)]) + text[start:]
+    start = max(len(text) - CONTEXT_CHARACTERS, 0)
+    line_end = _LINE_END.search(text, start, len(text) - 2)
+    line = line_end.end() if line_end else max(text.rfind(end, 0, start) for end in "\r\n") + 1
+    if len(text) - line <= PART_CHARACTERS // 4:
+        return open_heading(text[:line]) + text[line:]
+    # A dump may have all of an INSERT's rows on one line, so that line's first row and its last ones are joined.
+    first, last = _ROW_END.search(text, line, line + PART_CHARACTERS // 4), _ROW_END.search(text, start)
+    rows = text[line : first.end()] + text[last.end() :] if first and last else text[start:]
+    return open_heading(text[:line]) + rows
