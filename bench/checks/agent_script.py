@@ -195,11 +195,9 @@ class Model:
         request = yield replace(self.tools.shell("true"), tokens=FULL_CONTEXT)
         if not re.search("summar|compaction_trigger", json.dumps((request.get("messages") or request["input"])[-2:])):
             raise LookupError("the agent did not compact")
-        summary = f"The owners are:\nBEGIN-OWNERS\n{seen['owners.py']}END-OWNERS"
-        if "compaction_trigger" in json.dumps(request):
-            request = yield Answer(encrypted(summary), encrypted_compaction=True)
-        else:
-            request = yield Answer(summary)
+        summary = f"<summary>The owners are:\nBEGIN-OWNERS\n{seen['owners.py']}END-OWNERS</summary>"
+        sealed = "compaction_trigger" in json.dumps(request)
+        request = yield Answer(encrypted(summary) if sealed else summary, encrypted_compaction=sealed)
         if "cat settings.conf" in json.dumps(request):
             raise LookupError("the compaction kept the old history")
         yield self.tools.write("compacted.txt", word)
@@ -207,6 +205,8 @@ class Model:
 
         if SECOND_PROMPT not in readable(request):
             raise LookupError("the agent did not resume")
+        if sealed:  # a new gateway knows no value in that summary, and would withhold the call
+            request = yield self.tools.shell("echo BEGIN-OWNERS; cat written-owners.py; echo END-OWNERS")
         yield self.tools.write("resumed.txt", between(readable(request), "OWNERS"))
         yield Answer("The second part is done.")
 

@@ -10,6 +10,7 @@ invented key, in a network namespace that has only loopback, against a scripted 
 import argparse
 import base64
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -24,36 +25,38 @@ from scripted_provider import scripted_provider
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
+# Each program's package, and where the package for this platform has it.
+PROGRAMS = {
+    "claude": ("@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-linux-*/claude"),
+    "codex": ("@openai/codex@0.177.4", "@openai/codex-linux-*/vendor/*/bin/codex"),
+    "opencode": ("opencode-ai@1.19.5", "opencode-linux-*/bin/opencode"),
+}
+
+
 @dataclass
 class Agent:
-    package: str
-    version: str
-    program: str  # where the package for this platform has it
     tools: type[script.Claude]
-    start: str
-    resume: str
-    direct: str  # what points it at URL without the gateway: a variable, or arguments
+    # Command lines, with the gateway and without. PROVIDER stands for the provider's address.
+    masked: str
+    direct: str
+    resume: str = "--continue"
 
 
-CLAUDE = "--permission-mode acceptEdits --allowedTools=Read,Write,Edit,Bash,Agent -p"
-# The -c after the subcommand is there because it would discard any that `run` put before it.
-CODEX = "exec --skip-git-repo-check -s danger-full-access -c approval_policy=never"
-OPENCODE = "run --model anthropic/claude-sonnet-4-5 --title check"
+CLAUDE = "claude --permission-mode acceptEdits --allowedTools=Read,Write,Edit,Bash,Agent -p"
+OPENCODE = "opencode run --model anthropic/claude-sonnet-4-5 --title check"
+# A -c after the subcommand would discard any that `run` put before it.
+CODEX = "codex exec --skip-git-repo-check -s danger-full-access -c approval_policy=never"
+OWN_PROVIDER = (
+    """-c model_provider=p -c 'model_providers.p={name="p",base_url="PROVIDER/v1",env_key="OPENAI_API_KEY"}'"""
+)
+# With its built-in provider, Codex tries a WebSocket first, and its compaction is encrypted.
+BUILT_IN = f"""sh -c 'CODEX_API_KEY=$OPENAI_API_KEY exec {CODEX} -c openai_base_url=$OPENAI_BASE_URL "$@"' sh"""
 AGENTS = {
-    "claude": Agent(
-        "@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-linux-*/claude", script.Claude,
-        CLAUDE, f"--continue {CLAUDE}", "ANTHROPIC_BASE_URL=URL",
-    ),
-    "codex": Agent(
-        "@openai/codex", "0.177.4", "@openai/codex-linux-*/vendor/*/bin/codex", script.Codex,
-        f"{CODEX} DIRECT", f"{CODEX} DIRECT resume --last",
-        "-c model_provider=p -c model_providers.p={name='p',base_url='URL/v1',env_key='OPENAI_API_KEY'}",
-    ),
-    "opencode": Agent(
-        "opencode-ai", "1.19.5", "opencode-linux-*/bin/opencode", script.Opencode,
-        OPENCODE, f"{OPENCODE} --continue", "ANTHROPIC_BASE_URL=URL/v1",
-    ),
-}  # fmt: skip
+    "claude": Agent(script.Claude, CLAUDE, f"env ANTHROPIC_BASE_URL=PROVIDER {CLAUDE}"),
+    "codex": Agent(script.Codex, CODEX, f"{CODEX} {OWN_PROVIDER}", "resume --last"),
+    "codex-built-in": Agent(script.Codex, BUILT_IN, f"env OPENAI_BASE_URL=PROVIDER/v1 {BUILT_IN}", "resume --last"),
+    "opencode": Agent(script.Opencode, OPENCODE, f"env ANTHROPIC_BASE_URL=PROVIDER/v1 {OPENCODE}"),
+}
 
 
 @dataclass
@@ -64,14 +67,14 @@ class Outcome:
 
 
 def install(folder: Path) -> None:
-    packages = [f"{agent.package}@{agent.version}" for agent in AGENTS.values()]
+    packages = [package for package, _ in PROGRAMS.values()]
     subprocess.run(
         ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--silent", *packages], check=True
     )
     (folder / "bin").mkdir(exist_ok=True)
-    for name, agent in AGENTS.items():
+    for name, (_, pattern) in PROGRAMS.items():
         (folder / "bin" / name).unlink(missing_ok=True)
-        (folder / "bin" / name).symlink_to(min((folder / "node_modules").glob(agent.program)))
+        (folder / "bin" / name).symlink_to(min((folder / "node_modules").glob(pattern)))
 
 
 def new_project(scratch: Path) -> Path:
@@ -85,6 +88,14 @@ def new_project(scratch: Path) -> Path:
     return scratch / "project"
 
 
+def run(command: list[str], project: Path, variables: dict[str, str], log: Path) -> int:
+    with log.open("w") as output:
+        limited = ["timeout", "300", *command]
+        return subprocess.call(
+            limited, cwd=project, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+
+
 def play(name: str, folder: Path, gateway: list[str] | None) -> Outcome:
     """Both parts of the script. `gateway` is the start of the command line for `run`."""
     agent, scratch = AGENTS[name], folder / f"{name}-{'masked' if gateway else 'direct'}"
@@ -92,26 +103,17 @@ def play(name: str, folder: Path, gateway: list[str] | None) -> Outcome:
     variables = {"HOME": f"{scratch}/home", "TMPDIR": f"{scratch}/tmp", "PATH": f"{folder}/bin:/usr/bin:/bin"}
     variables |= dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"], "sk-invented-for-this-check")
     with scripted_provider(script.Model(agent.tools(project))) as provider:
-        direct = "" if gateway else agent.direct.replace("URL/", f"{provider.url}/").replace("=URL", f"={provider.url}")
+        command = shlex.split(agent.direct.replace("PROVIDER", provider.url))
         if gateway:
-            before = [*gateway, "--policy", f"{scratch}/policy.toml", "--upstream", provider.url, "--"]
-        else:
-            before = [] if "DIRECT" in agent.start else ["env", direct]
-        for part, (words, prompt) in enumerate(
-            [(agent.start, script.FIRST_PROMPT), (agent.resume, script.SECOND_PROMPT)]
-        ):
-            command = [*before, name, *words.replace("DIRECT", direct).split(), prompt]
-            log = scratch / f"part-{part + 1}.log"
-            with log.open("w") as output:
-                status = subprocess.run(
-                    ["timeout", "300", *command],
-                    cwd=project,
-                    env=variables,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                ).returncode
-            if status != 0 or gateway and not re.search(r"piicrf: \d+ requests?, 0 failed", log.read_text()):
+            flags = ["--policy", f"{scratch}/policy.toml", "--upstream", provider.url]
+            command = [*gateway, *flags, "--", *shlex.split(agent.masked)]
+        for part, words in {
+            "first": [script.FIRST_PROMPT],
+            "second": [*agent.resume.split(), script.SECOND_PROMPT],
+        }.items():
+            log = scratch / f"{part}.log"
+            status = run([*command, *words], project, variables, log)
+            if status != 0 or (gateway and not re.search(r"piicrf: \d+ requests?, 0 failed", log.read_text())):
                 provider.faults.append(f"the agent or a request failed; see {log}")
     (scratch / "received.txt").write_text("\n\n".join(provider.received), encoding="utf-8")
     files = {path.name: path.read_bytes() for path in project.iterdir() if path.is_file() and path.suffix != ".png"}
@@ -140,13 +142,14 @@ def check(args: argparse.Namespace) -> bool:
     gateway = [str(args.sidecar.resolve()), "run", "--bundle", str(args.bundle.resolve())]
     if args.rules_only:
         gateway += ["--threshold", "1"]
+    print(*(package for package, _ in PROGRAMS.values()), flush=True)
     passed = True
     for name in args.agent or AGENTS:
         direct, masked = play(name, args.folder, None), play(name, args.folder, gateway)
         faults = faults_of(direct, masked)
         counts = f"{len(masked.received)} requests, {len(masked.files)} files, {len(script.PLANTED)} planted values"
         print(
-            f"{name} {AGENTS[name].version}: {counts}: {'FAILED' if faults else 'ok'}",
+            f"{name}: {counts}: {'FAILED' if faults else 'ok'}",
             *dict.fromkeys(faults),
             sep="\n  ",
             flush=True,
