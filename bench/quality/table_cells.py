@@ -129,6 +129,7 @@ FORMS: dict[str, Callable[[Rows], str]] = {
     "CSV": delimited(","),
     "TSV": delimited("\t"),
     "sqlite3": delimited("|"),
+    "no header": lambda rows: delimited("|")(rows[1:]),
     "Markdown": padded("| ", " | ", " |", "-|-"),
     "psql": padded(" ", " | ", "", "-+-"),
     "psql -x": expanded,

@@ -10,6 +10,7 @@ from table_golden import CLIENTS, WRAPPINGS
 
 from piicrf import Conversation, Detector, redact_records
 from piicrf.policy.tables import Tables, open_heading
+from piicrf.spans import Entity
 from piicrf.text.view import readable
 
 BIRTHS = ["1971-03-09", "1988-11-23", "1964-07-30", "2001-01-17"]
@@ -41,6 +42,13 @@ def test_what_real_clients_print_is_read(by_name, client, wrap):
 def test_each_table_has_its_own_names_and_ends_with_its_rows(by_name):
     text = "See these: Kunde;Geburtsdatum\nA7;1.2.70\n\nid;order_date\n3;3.4.24\nThanks; Jo\n"
     assert by_name.redact(text).text == text.replace("1.2.70", "[DATEOFBIRTH_1]")
+
+
+def test_without_a_header_a_column_follows_most_of_its_values():
+    text = "".join(f"{n}|{name}|2{n}\n" for n, name in enumerate(["Quill", "Lind", "Roth", "Berg", "Roy", "Lamp"]))
+    found = [Entity(at := text.index(name), at + 4, "SURNAME", name, 0.9) for name in ("Lind", "Roth", "Berg")]
+    judged = Tables(text, readable(text)).judged(found, found)
+    assert sorted(entity.text for entity in judged) == ["Berg", "Lamp", "Lind", "Quill", "Roth", "Roy"]
 
 
 def test_json_stays_valid_with_a_table_in_a_string_and_with_records(by_name):

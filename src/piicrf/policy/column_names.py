@@ -101,9 +101,14 @@ def _patterns() -> dict[str, Pattern]:
         **{kind: f"(?:^|_){names[kind]}$" for kind in ("quantity", "thing")},
         **{kind: f"^{names[kind]}$" for kind in ("prose", "vague")},
         "listed": f"^(?:{word})(?:_(?:{word}))*{_data()['suffix']}$",
-        **{kind: re.sub(r"\r?\n *", "", pattern) for kind, pattern in _data()["values"].items()},
+        "personal": f"(?:^|_){personal}{_data()['suffix']}$",
     }
     return {kind: compile_pattern(source) for kind, source in sources.items()}
+
+
+@cache
+def _value_pattern(name: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"\r?\n *", "", _data()["values"][name]), re.ASCII)
 
 
 def column_labels() -> list[str]:
@@ -148,19 +153,20 @@ def context_of(path: KeyPath) -> str:
     return heading_of(path).context
 
 
-def fits(pattern: Pattern, value: str) -> Any:
-    """The match of a whole value. JSON can hold half an emoji, which RE2 cannot read."""
-    return pattern.fullmatch(value.encode(errors="replace"))
+def kind_index(heading: Heading, value: str) -> int | None:
+    """Which of the heading's personal kinds the value could be of."""
+    encoded = value.encode(errors="replace")  # JSON can hold half an emoji, which RE2 cannot read
+    return next((at for at, kind in enumerate(heading.personal) if kind.value.fullmatch(encoded)), None)
 
 
 def shape_of(value: str) -> str:
     """One of the shapes in columns.toml, or "blank", or "prose"."""
     if len(value) > MAX_VALUE_LENGTH:
         return "prose"
-    if fits(_patterns()["blank"], value):
+    if _value_pattern("blank").fullmatch(value):
         return "blank"
-    match = fits(_patterns()["shapes"], value)
-    return match.lastgroup if match else "prose"
+    match = _value_pattern("shapes").fullmatch(value)
+    return (match and match.lastgroup) or "prose"
 
 
 def could_be_name(text: str) -> bool:
@@ -175,7 +181,7 @@ def is_listed(text: str) -> bool:
 
 def is_known(text: str) -> bool:
     """Whether a cell is listed, or names a personal column."""
-    return is_listed(text) or (could_be_name(text) and bool(heading_of((plain(text),)).personal))
+    return could_be_name(text) and (_is("listed", name := plain(text)) or _is("personal", name))
 
 
 def is_header(cells: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from piicrf.policy.column_names import ColumnRule, Heading, KeyPath, Personal, fits, heading_of, shape_of
+from piicrf.policy.column_names import ColumnRule, Heading, KeyPath, Personal, heading_of, kind_index, shape_of
 from piicrf.spans import Entity
 from piicrf.text.words import WORD
 
@@ -42,8 +42,12 @@ class Cell:
     @property
     def named(self) -> Personal | None:
         """The kind that the column's name gives, if the value could be of it."""
-        kinds = () if self.shape in ("blank", "prose") else self.heading.personal
-        return next((kind for kind in kinds if fits(kind.value, self.text.strip(_SPACE))), None)
+        return None if self._kind_index is None else self.heading.personal[self._kind_index]
+
+    @cached_property
+    def _kind_index(self) -> int | None:
+        """Cells are pickled, which compiled patterns would make slow."""
+        return None if self.shape in ("blank", "prose") else kind_index(self.heading, self.text.strip(_SPACE))
 
     @property
     def is_harmless(self) -> bool:

@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
 class Table(NamedTuple):
     slots: list[Slot]  # in order, and none empty
-    shows_names: bool = False  # each value stands beside its name already
+    shows_names: bool = False  # each value stands beside its name already, or has none
     start: int = 0  # of the header's line, or of the last statement's
 
 

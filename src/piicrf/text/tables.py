@@ -58,7 +58,8 @@ def _headed_tables(whole: str, first: int, last: int, known: Known) -> Iterator[
     text, line = whole[first:last], 0
     while line < len(text) and (candidate := _CANDIDATE.search(text, line)):
         lines = Lines.like(text, line := candidate.start())
-        table, end = _Header(lines, known).table(lines.content(line)) or (Table([]), line)
+        header, start = _Header(lines, known), lines.content(line)
+        table, end = header.table(start) or header.without_names(start) or (Table([]), line)
         if table.slots:
             yield moved(table._replace(start=line), first)
         line = lines.following(end)
@@ -90,6 +91,24 @@ class _Header:
             if is_ruled or ("  " in line.strip(" ") and not _CODE.search(line))
             else None
         )
+
+    def without_names(self, start: int) -> Found | None:
+        """Rows with no header, as sqlite3 prints them by default. Their columns go by number."""
+        line = self._text[start : self._lines.end(start)]
+        separator = next((one for one in _SEPARATORS if one in line), "")
+        if not separator or len(line) > _MAX_HEADER_LENGTH or _CODE.search(line.replace("@", "")):
+            return None
+        cells, end = self._lines.split(start, separator, MAX_COLUMNS, may_wrap=False)
+        if (
+            len(cells) < 2
+            or not all(self._lines.texts(cells[1:2]))
+            or (separator in ",;" and self._lines.is_spaced(cells))
+        ):
+            return None
+        split = self._lines.delimited(separator, len(cells), False)
+        rows, end = self._lines.rows(end, split, lambda texts: any(map(self._known, texts)))
+        table = self._lines.table([(str(number),) for number in range(len(cells))], [cells, *rows])
+        return (table._replace(shows_names=True), end) if len(rows) >= _MOST_ROWS_NEEDED else None
 
     def _delimited(self, start: int, separator: str, is_ruled: bool) -> Found | None:
         cells, end = self._lines.split(start, separator, MAX_COLUMNS, may_wrap=False)

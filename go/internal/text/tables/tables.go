@@ -5,6 +5,7 @@ package tables
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -32,7 +33,7 @@ type Slot = view.Slot
 // Table holds slots in order, and none is empty.
 type Table struct {
 	Slots      []Slot
-	ShowsNames bool // each value stands beside its name already
+	ShowsNames bool // each value stands beside its name already, or has none
 }
 
 // Find returns the tables of text[start:end] in order. known says whether a cell is surely the name of a column.
@@ -62,10 +63,12 @@ func headedTables(text string, known func(string) bool) (found []Table) {
 			continue
 		}
 		h := header{linesLike(text, line), known}
-		if table, end := h.table(h.content(line)); end > 0 {
-			if line = end; len(table.Slots) > 0 {
-				found = append(found, table)
-			}
+		table, end := h.table(h.content(line))
+		if end == 0 {
+			table, end = h.withoutNames(h.content(line))
+		}
+		if line = max(line, end); len(table.Slots) > 0 {
+			found = append(found, table)
 		}
 	}
 	return found
@@ -117,6 +120,34 @@ func (h header) table(start int) (Table, int) {
 	return Table{}, 0
 }
 
+// withoutNames reads rows with no header, as sqlite3 prints them by default. Their columns go by number.
+func (h header) withoutNames(start int) (Table, int) {
+	line := h.text[start:h.end(start)]
+	which := slices.IndexFunc(separators, func(separator string) bool { return strings.Contains(line, separator) })
+	if which < 0 || utf8.RuneCountInString(line) > maxHeaderLength || strings.ContainsAny(strings.ReplaceAll(line, "@", ""), codeMarks) {
+		return Table{}, 0
+	}
+	cells, end := h.splitLine(start, separators[which])
+	if len(cells) < 2 || h.in(h.trimmed(cells[1])) == "" || h.isSpaced(cells, separators[which]) {
+		return Table{}, 0
+	}
+	hasName := func(texts []string) bool { return slices.ContainsFunc(texts, h.known) }
+	rows, end := h.rows(end, h.delimited(separators[which], len(cells), false), hasName)
+	if len(rows) < mostRowsNeeded {
+		return Table{}, 0
+	}
+	numbers := make([][]string, len(cells))
+	for at := range numbers {
+		numbers[at] = []string{strconv.Itoa(at)}
+	}
+	return Table{Slots: h.slots(numbers, slices.Insert(rows, 0, cells)), ShowsNames: true}, end
+}
+
+// splitLine takes no cell that goes on over several lines.
+func (h header) splitLine(start int, separator string) ([]place, int) {
+	return lines{text: h.text[:h.end(start)]}.split(start, separator, maxColumns)
+}
+
 func leadLength(line string) int {
 	if !strings.ContainsAny(line, ":\"'`") {
 		return 0
@@ -125,7 +156,7 @@ func leadLength(line string) int {
 }
 
 func (h header) delimitedTable(start int, separator string, isRuled bool) (Table, int) {
-	cells, end := lines{text: h.text[:h.end(start)]}.split(start, separator, maxColumns) // a header has one line
+	cells, end := h.splitLine(start, separator)
 	isSpaced := h.isSpaced(cells, separator)
 	if len(cells) < 2 || isSpaced && end-cells[len(cells)-1].start <= 1 {
 		return Table{}, 0
