@@ -65,6 +65,18 @@ def test_the_report_counts_what_the_detector_finds(data, capsys, flags, options)
     assert f"{expected.f1:.3f}" in next(line for line in capsys.readouterr().out.splitlines() if "(all)" in line)
 
 
+def test_a_table_in_a_text_is_judged_as_the_detector_judges_it(data):
+    text = "surname,dob,qty\n" + "".join(
+        f"Vosk{letter},1980-03-0{day},{day}\n" for day, letter in enumerate("aeiou", 1)
+    )
+    found = Detector(BUNDLE).detect(text)
+    example = Example(text, tuple(Span(entity.start, entity.end, entity.label) for entity in found))
+    data.write_text(json.dumps(example.to_json()))
+    assert evaluate(data) == 0
+    overall = json.loads(written())["model"]["overall"]
+    assert overall["exact"] == overall["found"] == len(found) >= 10
+
+
 def test_text_is_written_only_on_request(data, page, capsys):
     evaluate(data)
     assert "parcel" not in written() + written("report.html")
