@@ -51,7 +51,7 @@ func (g *guard) learn(p *passage, replaced []replacement) {
 	for _, r := range replaced {
 		if IsSecret(r.Label) {
 			for _, id := range ids(r.placeholder) {
-				secrets[id] = true
+				secrets[id], g.secrets[id] = true, true // its name may have the type that it was first found with
 			}
 		}
 	}

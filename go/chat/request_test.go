@@ -15,7 +15,7 @@ import (
 )
 
 var phrases = map[string]string{
-	"Ann": "N", "Bob": "N", "Zoe": "N", "ann@x.org": "E", "5550173": "P", `Al"B"Ng`: "N", "42": "A", "secret": "S",
+	"Ann": "N", "Bob": "N", "Zoe": "N", "ann@x.org": "EMAIL", "5550173": "P", `Al"B"Ng`: "N", "42": "A", "secret": "S",
 }
 
 func mask(t testing.TB, d *piicrf.Detector, api chat.API, body string, options chat.Options, more ...piicrf.Option) *chat.Masked {
@@ -42,7 +42,7 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 	detector, _ := testbed.NewDetector(t, phrases)
 	for name, body := range map[string]string{
 		"layout": ` {"z" : 1.0e2, "messages":[ {"content":"\u00e9\/\ud83d\ude00\ud83d\u0020«\u0041nn|[N_1]»\n«Zo\u00eb|[N_2]»","role":"user"} ] }`,
-		"the prompt's order": `{"user":"«ann@x.org|[E_1]»","stop":["«Zoe|[N_3]»:"],"messages":[{"content":"«Bob|[N_2]»"}],
+		"the prompt's order": `{"user":"«ann@x.org|[EMAIL_1]»","stop":["«Zoe|[N_3]»:"],"messages":[{"content":"«Bob|[N_2]»"}],
 			"system":[{"type":"text","text":"«Ann|[N_1]»"}]}`,
 		"an answer's schema is part of the prompt": `{"messages":[{"content":"«Bob|[N_3]»"}],
 			"response_format":{"json_schema":{"name":"Ann","schema":{"enum":["«Ann|[N_1]»"]}}},
@@ -64,9 +64,9 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 		"schema": `{"tools":[{"name":"Ann","description":"«Ann|[N_1]»","input_schema":{"required":["Ann"],"properties":{
 			"Ann":{"enum":["«Bob|[N_2]»",42],"pattern":"Ann","maximum":5550173},"default":{"type":"secret","$ref":"#/Ann"},
 			"type":{"description":"«Ann|[N_1]»","default":{"to":"«Ann|[N_1]»"}}}}}]}`,
-		"unknown fields": `{"seed":5550173,"top_k":42,"model":"Ann","x":{"id":"«Ann|[N_1]»","«ann@x.org|[E_1]»":«5550173|"[P_1]"»},
+		"unknown fields": `{"seed":5550173,"top_k":42,"model":"Ann","x":{"id":"«Ann|[N_1]»","«ann@x.org|[EMAIL_1]»":«5550173|"[P_1]"»},
 			"metadata":{"«Ann|[N_1]»":"«Ann|[N_1]»"},"«Bob|[N_2]» ?":null}`,
-		"text in a setting":   `{"input":[{"role":"secret","reason":"«Ann|[N_1]» said no","id":"«ann@x.org|[E_1]»"}]}`,
+		"text in a setting":   `{"input":[{"role":"secret","reason":"«Ann|[N_1]» said no","id":"«ann@x.org|[EMAIL_1]»"}]}`,
 		"numbers in a schema": `{"tools":[{"parameters":{"default":«5550173|"[P_1]"»,"items":{"enum":[42,«5550173|"[P_1]"»]}}}]}`,
 		"a grammar":           `{"tools":[{"type":"custom","format":{"type":"grammar","syntax":"lark","definition":"start: \"«Ann|N_1»\""}}]}`,
 		"a record with a type": `{"messages":[{"role":"tool","content":[{"type":"row","id":"«Ann|[N_1]»","tel":«5550173|"[P_1]"»}]}],

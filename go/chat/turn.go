@@ -7,6 +7,9 @@ import (
 	piicrf "github.com/piicrf/piicrf/go"
 )
 
+// literalLabel is the label of text that reads like a placeholder already in use.
+const literalLabel = "LITERAL"
+
 // turn is the passages that are masked together: one answer of the model, or all that lies between two answers.
 type turn struct {
 	passages []*passage
@@ -54,7 +57,7 @@ func (t *turn) replace(conversation *piicrf.Conversation, found [][]piicrf.Entit
 		from, detected := origins[at], entities[at]
 		for index, placeholder := range redaction.Placeholders {
 			entity := redaction.Entities[index]
-			if _, isPlaceholder := redaction.Mapping[entity.Text]; isPlaceholder && t.passages[from.passage].unrestored {
+			if entity.Label == literalLabel && t.passages[from.passage].unrestored {
 				continue
 			}
 			for len(detected) > 0 && detected[0].End < entity.End {

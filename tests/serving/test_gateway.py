@@ -260,6 +260,7 @@ def test_no_setting_is_masked_even_if_every_word_is(built_sidecar, bundle, provi
     assert len(question["content"]) == len("[PLANTED_12345678]") and answer.choices[0].message.content == "auto"
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs_and_finds_no_wrong_answer(built_sidecar, bundle):
     script = Path(__file__).parents[2] / "bench/speed/gateway.py"
     command = [sys.executable, script, "--quick", "--bundle", bundle, "--sidecar", built_sidecar]

@@ -20,7 +20,7 @@ const maxProblems = 5
 type report struct {
 	mu                             sync.Mutex
 	open                           int // requests that have not ended
-	requests, failed, filesLeftOut int
+	requests, failed, withoutFiles int
 	masked, restored               map[string]bool // by placeholder
 	problems                       []string
 }
@@ -52,7 +52,7 @@ func (r *report) observe(exchange gateway.Exchange) {
 	if exchange.Masked == nil {
 		return
 	}
-	r.filesLeftOut += exchange.Masked.FilesLeftOut
+	r.withoutFiles += min(exchange.Masked.FilesLeftOut, 1)
 	for _, finding := range exchange.Masked.Findings {
 		r.masked[strings.Clone(finding.Name)] = true
 	}
@@ -101,8 +101,11 @@ func (r *report) print(to io.Writer, command string) {
 			"make it use OPENAI_BASE_URL or ANTHROPIC_BASE_URL.\n", command)
 		return
 	}
-	fmt.Fprintf(to, "piicrf: %s, %d failed; %s masked, %d restored; %s left out\n", counted(r.requests, "request"), r.failed,
-		counted(len(r.masked), "value"), len(r.restored), counted(r.filesLeftOut, "file"))
+	fmt.Fprintf(to, "piicrf: %s, %d failed; %s masked, %d restored\n",
+		counted(r.requests, "request"), r.failed, counted(len(r.masked), "value"), len(r.restored))
+	if r.withoutFiles > 0 {
+		fmt.Fprintf(to, "piicrf: images or files were left out of %s; --pass-files sends them unread\n", counted(r.withoutFiles, "request"))
+	}
 	for _, problem := range r.problems {
 		fmt.Fprintln(to, "piicrf:", problem)
 	}

@@ -4,6 +4,7 @@ package activity
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/piicrf/piicrf/go/chat"
 	"github.com/piicrf/piicrf/go/gateway"
+	"github.com/piicrf/piicrf/go/internal/text/view"
 )
 
 const (
@@ -49,8 +51,10 @@ type request struct {
 
 type placeholder struct {
 	Name, Label string
-	// Value is what it stands for, and Whole the value that this is a piece of. Both are empty for a secret.
+	// Value is what it stands for, and Whole the value that this is a piece of, as a policy reads it.
+	// Both are empty for a secret.
 	Value, Whole string
+	wholeHash    uint64
 	FoundBy      string
 	Count        int
 }
@@ -88,6 +92,8 @@ func newRequest(exchange gateway.Exchange) *request {
 	return r
 }
 
+var seed = maphash.MakeSeed()
+
 // placeholdersOf copies all that it keeps, since a finding's strings are parts of the request as it came.
 func placeholdersOf(findings []chat.Finding) (inOrder []*placeholder) {
 	byName := map[string]*placeholder{}
@@ -95,7 +101,8 @@ func placeholdersOf(findings []chat.Finding) (inOrder []*placeholder) {
 		p := byName[finding.Name]
 		if p == nil {
 			p = &placeholder{Name: strings.Clone(finding.Name), Label: finding.Label, FoundBy: foundBy(finding)}
-			p.Value, p.Whole = strings.Clone(finding.Text), strings.Clone(finding.Whole)
+			p.Value, p.Whole = strings.Clone(finding.Text), strings.Clone(view.Readable(finding.Whole).Text)
+			p.wholeHash = maphash.String(seed, p.Whole)
 			byName[p.Name], inOrder = p, append(inOrder, p)
 		}
 		if isSecret(finding) {
@@ -106,9 +113,11 @@ func placeholdersOf(findings []chat.Finding) (inOrder []*placeholder) {
 	return inOrder
 }
 
-// isSecret also takes a URL that may hold a password or a token.
+// isSecret also takes a value that was a secret when it got its name, and a URL that may hold one.
 func isSecret(finding chat.Finding) bool {
-	return chat.IsSecret(finding.Label) || finding.Label == "URL" && strings.ContainsAny(finding.Whole, "@?=")
+	firstLabel, _, _ := strings.Cut(finding.Name, "_")
+	return chat.IsSecret(finding.Label) || chat.IsSecret(firstLabel) ||
+		finding.Label == "URL" && strings.ContainsAny(finding.Whole, "@?=")
 }
 
 func foundBy(finding chat.Finding) string {
@@ -132,13 +141,15 @@ func (l *Log) recent() []*request {
 
 // ranked adds up how often each value was masked in these requests, and returns the commonest.
 func ranked(requests []*request) []*placeholder {
-	byValue := map[[2]string]*placeholder{}
+	byValue := map[uint64]*placeholder{}
 	for _, r := range requests {
-		counts := map[[2]string]int{} // a value in pieces counts as its commonest piece
+		counts := map[uint64]int{} // a value in pieces counts as its commonest piece
 		for _, p := range r.Placeholders {
-			key := [2]string{p.Label, cmp.Or(p.Whole, p.Name)}
+			key := p.wholeHash
 			if byValue[key] == nil {
 				byValue[key] = &placeholder{Name: p.Name, Label: p.Label, Value: p.Whole, FoundBy: p.FoundBy}
+			} else if p.Whole == "" {
+				byValue[key].Value = ""
 			}
 			counts[key] = max(counts[key], p.Count)
 		}
