@@ -12,7 +12,7 @@ from datetime import datetime
 
 import pytest
 
-from piicrf import restore
+from piicrf import Entity, restore
 from piicrf.redact_files.stand_ins.choosing import StandIns
 
 KEY = b"0123456789abcdef"
@@ -22,7 +22,7 @@ def drawn(label, value, count=30):
     made = []
     for seed in range(count):
         stand_ins = StandIns(None, str(seed))
-        stand_ins.reserve(value)
+        stand_ins.learn(value)
         made.append(stand_ins.of(label, value))
     assert value.lower() not in map(str.lower, made) and len(set(made)) > 3
     return made
@@ -92,10 +92,12 @@ def test_an_ip_address_is_nobody_s(value):
 
 @pytest.mark.parametrize("key", [None, KEY])
 def test_one_person_is_one_stand_in(key):
-    of = StandIns(key, "").of
+    stand_ins = StandIns(key, "")
+    stand_ins.learn("Fenella", [Entity(0, 7, "FIRSTNAME", "Fenella", 1.0)])
+    of = stand_ins.of
     login, first, last = of("USERNAME", "fenella"), of("FIRSTNAME", "Fenella"), of("SURNAME", "Qorvath")
     assert login.startswith(first.lower())
-    assert (of("SURNAME", "fenella"), of("FIRSTNAME", "FENELLA")) == (first.lower(), first.upper())
+    assert (of("SURNAME", "fenella"), of("CITY", "FENELLA")) == (first.lower(), first.upper())
     assert of("EMAIL", "fenella.qorvath@gmail.com").startswith(f"{first}.{last}".lower())
     assert of("PHONENUMBER", "415-867-5309").replace("-", "") == of("PHONENUMBER", "4158675309")
 
@@ -111,7 +113,7 @@ def test_a_key_gives_the_same_in_another_record_and_process():
 def test_a_stand_in_is_not_what_the_record_says_and_may_run_out():
     usual = StandIns(KEY, "").of("SURNAME", "Qorvath")
     stand_ins = StandIns(KEY, "")
-    stand_ins.reserve(f"{usual.upper()} {list(range(100))}")
+    stand_ins.learn(f"{usual.upper()} {list(range(100))}")
     assert stand_ins.of("SURNAME", "Qorvath") not in (usual, None)
     assert stand_ins.of("AGE", "34") is None
 

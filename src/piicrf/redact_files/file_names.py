@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from piicrf.policy.repeats import Reach, reach_of
 from piicrf.redact_files.documents import ending_of
 from piicrf.redact_files.finding import Finder
 from piicrf.redact_files.masking import Style, masked
 from piicrf.redact_files.parts import Field, Part, spliced
 from piicrf.spans import Entity
-from piicrf.text.words import fold
+from piicrf.text.words import MAX_VALUE_LENGTH, fold
 
 # A file that is named after a person names that person early.
 _PARTS_NOTED = 20
@@ -61,8 +62,7 @@ def _readings(stem: str) -> list[Field]:
 
 
 def _by_words(entities: Iterable[Entity]) -> dict[_Words, Entity]:
-    """Without initials and short numbers, which say nothing about the same characters elsewhere."""
-    telling = (entity for entity in entities if (4 if entity.text.isdecimal() else 1) < len(entity.text) < 256)
+    telling = (each for each in entities if len(each.text) <= MAX_VALUE_LENGTH and reach_of(each) >= Reach.AS_WRITTEN)
     return {tuple(map(fold, _WORD.findall(entity.text))): entity for entity in telling}
 
 

@@ -91,7 +91,8 @@ class _Record:
         for form in _forms(part):
             self._masker.learn(form.text, form.collected())
         if self._stand_ins:
-            self._stand_ins.reserve("\n".join(value.text for value in part.fields if not value.is_media))
+            text = "\n".join(value.text for value in part.fields if not value.is_media)
+            self._stand_ins.learn(text, (entity for value in part.fields for entity in value.found))
         return part
 
     def mask(self, part: Part) -> Part:

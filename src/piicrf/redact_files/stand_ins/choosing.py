@@ -8,6 +8,7 @@ from random import Random
 
 from piicrf.redact_files.parts import Edit, Field, spliced
 from piicrf.redact_files.stand_ins import numbers, words
+from piicrf.spans import Entity
 from piicrf.text.view import readable
 from piicrf.text.words import LETTERS, WORD, fold
 
@@ -34,14 +35,18 @@ class StandIns:
         self._numbers: dict[str, int] = {}  # by a value's identity
         self._owners: dict[str, str] = {}  # a stand-in's identity -> its value's
         self._marks: set[str] = set()
+        self._people: dict[str, str] = {}  # a name in lower case -> its label
 
-    def reserve(self, text: str) -> None:
+    def learn(self, text: str, found: Iterable[Entity] = ()) -> None:
         """Call it with each of the record's texts first. Restoring would take their words for stand-ins."""
+        self._people |= {fold(entity.text): entity.label for entity in found if entity.label in _NAMES}
         for form in {text, readable(text).text}:
             self._marks.update(_marks(form))
 
     def of(self, label: str, value: str) -> str | None:
         """None if no stand-in is left, or none fits the value's script."""
+        if label in words.PLACES:  # the model may take a person for a town in one sentence
+            label = self._people.get(fold(value), label)
         if label in _NAMES and readable(value).text == value and not re.search(r'[\d"\\\x00-\x1f]', value):
             return self._names(value, label)
         return self._choose(label, value)
