@@ -104,8 +104,13 @@ def windows_golden(bundle: Path) -> Json:
         size, overlap = rule_goldens.pick(rng, ((4, 0), (9, 3), (16, 4), (32, 8), (32, 15)))
         windowing, tokens = replace(tagger.windowing, size=size, overlap=overlap), tagger.score(text).tokens
         stretches = list(windowing.stretches(text, tokens.ids, [start for start, _ in tokens.offsets]))
-        windows = [window for start, first, stop in stretches for window in windowing.windows(stop, first, start)]
-        cut = {"size": size, "overlap": overlap, "stretches": stretches, "windows": windows}
+        windows = [window for part in stretches for window in windowing.windows(part.stop, part.start)]
+        cut = {
+            "size": size,
+            "overlap": overlap,
+            "stretches": [(part.start, part.stop) for part in stretches],
+            "windows": windows,
+        }
         cases.append({"text": text, **asdict(tokens), **cut})
     return {"cases": cases}
 

@@ -32,7 +32,7 @@ from piicrf.text.tokens import (
     tokenize_in_parts,
 )
 from piicrf.text.view import View, readable, spaced
-from piicrf.text.windows import Stretch, Windowing
+from piicrf.text.windows import Windowing
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,8 @@ class Tagger:
         emissions = np.concatenate(blocks or [np.zeros((0, len(self.tags)))], dtype=np.float32)
         return Scored(text, view, tables, tokens, emissions)
 
-    def _emissions(self, token_ids: Sequence[int], stretch: Stretch) -> Iterator[Scores]:
-        for window in self.windowing.windows(stretch.stop, stretch.first, stretch.start):
+    def _emissions(self, token_ids: Sequence[int], stretch: range) -> Iterator[Scores]:
+        for window in self.windowing.windows(stretch.stop, stretch.start):
             ids = [self.special_tokens.cls, *token_ids[window.start : window.end], self.special_tokens.sep]
             emissions = self.model(ids)
             if len(emissions) != len(ids):
@@ -132,18 +132,18 @@ class Tagger:
         The penalty moves the path, and leaves the confidences as they are.
         """
         tokens, rows = _Packed([scored.tokens]), scored.emissions
-        found = self._mentions(scored.tables.form, tokens, lambda part: [rows[part.first : part.stop]], outside_penalty)
+        found = self._mentions(scored.tables.form, tokens, lambda part: [rows[part.start : part.stop]], outside_penalty)
         return scored.tables.placed(found)
 
     def _mentions(
-        self, text: str, tokens: _Packed, emissions: Callable[[Stretch], Iterable[Scores]], penalty: float
+        self, text: str, tokens: _Packed, emissions: Callable[[range], Iterable[Scores]], penalty: float
     ) -> list[Entity]:
         cells, mentions, decoder = Cells(text), [], IncrementalDecoder()
         for stretch in self.windowing.stretches(text, tokens.ids, tokens.starts):
-            continues = tokens.continues[stretch.first : stretch.stop]
+            continues = tokens.continues[stretch.start : stretch.stop]
             found = decoder.decode(self._text_crf, emissions(stretch), continues, penalty, self.tuning.temperature)
             for first, stop, label, confidence in found:
-                start, end = tokens.place(text, stretch.first + first, stretch.first + stop)
+                start, end = tokens.place(text, stretch.start + first, stretch.start + stop)
                 if start < end:
                     parts = cells.cut(start, end, label)
                     mentions += [Entity(*part, label, text[slice(*part)], confidence) for part in parts]

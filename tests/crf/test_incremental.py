@@ -34,3 +34,14 @@ def test_emissions_are_asked_for_only_a_part_ahead():
     rows = (taken.append(at) or np.float32([[0, 9, 0, 0, 0]]) for at in range(LENGTH))
     ahead = [len(taken) - finding.first for finding in IncrementalDecoder(50, 10).decode(crf, rows, [False] * LENGTH)]
     assert len(ahead) == LENGTH and max(ahead) == 50
+
+
+def test_viterbi_is_spared_only_where_it_would_find_nothing():
+    random, spared = np.random.default_rng(0), 0
+    for _ in range(300):
+        crf = Transitions.constrained(TAGS, random.normal(size=(5, 5)) * 3, *random.normal(size=(2, 5)) * 3)
+        emissions = np.float32(random.normal(size=(random.integers(1, 4), 5)) + [random.uniform(0, 25), 0, 0, 0, 0])
+        if crf.surely_outside(emissions):
+            spared += 1
+            assert not any(viterbi(crf, emissions)[0])
+    assert 30 < spared < 270

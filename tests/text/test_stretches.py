@@ -23,14 +23,12 @@ def lines(count, seed=0, most_words=7):
 
 
 def stretches(tagger, text):
-    """Each one's tokens, with its context, and its own text."""
+    """Each one's tokens and text."""
     tokens = tagger.score(text).tokens
     starts = [start for start, _ in tokens.offsets]
     found = list(tagger.windowing.stretches(text, tokens.ids, starts))
-    assert [at for _, first, stop in found for at in range(first, stop)] == list(range(len(starts)))
-    return [
-        (tuple(tokens.ids[start:stop]), text[starts[first] : [*starts, None][stop]]) for start, first, stop in found
-    ]
+    assert [at for part in found for at in part] == list(range(len(starts)))
+    return [(tuple(tokens.ids[p.start : p.stop]), text[starts[p.start] : [*starts, None][p.stop]]) for p in found]
 
 
 def test_a_stretch_ends_with_a_line_and_fits_one_window(tagger):
@@ -41,6 +39,12 @@ def test_a_stretch_ends_with_a_line_and_fits_one_window(tagger):
 def test_a_long_line_is_cut_after_a_sentence_and_not_after_a_title(tagger):
     found = stretches(tagger, "We told Mrs. Lee that it was late. " * 30)
     assert len(found) > 5 and all(text.endswith("late. ") for _, text in found)
+
+
+@pytest.mark.parametrize("cue", ["My card is:\r\n", "What is it called? ", "Regards,\n\n"])
+def test_a_cue_is_never_cut_from_what_it_announces(tagger, cue):
+    found = stretches(tagger, "".join(f"{cue}X {line}" for line in lines(60, most_words=4)))
+    assert len(found) > 10 and all(text.startswith(cue) for _, text in found)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -17,7 +17,7 @@ func TestWindowsGolden(t *testing.T) {
 	type windowsCase struct {
 		golden.Tokens
 		Size, Overlap int
-		Stretches     [][3]int
+		Stretches     [][2]int
 		Windows       [][4]int
 	}
 	for _, want := range golden.Cases[windowsCase](t, "../../testdata/windows.json") {
@@ -28,7 +28,7 @@ func TestWindowsGolden(t *testing.T) {
 		windowing.Size, windowing.Overlap = want.Size, want.Overlap
 		var got windowsCase
 		for _, s := range windowing.Stretches(want.Text, tokens) {
-			got.Stretches = append(got.Stretches, [3]int{s.Start, s.First, s.Stop})
+			got.Stretches = append(got.Stretches, [2]int{s.Start, s.Stop})
 			for _, w := range windowing.Windows(s) {
 				got.Windows = append(got.Windows, [4]int{w.Start, w.End, w.KeepStart, w.KeepEnd})
 			}

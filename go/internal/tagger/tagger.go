@@ -110,7 +110,7 @@ func Decode(
 ) ([]Span, error) {
 	tags := len(b.CRF.Tags())
 	emitter := func(s tokenizer.Stretch) crf.Emitter {
-		return func([]float32, int) ([]float32, error) { return emissions[s.First*tags : s.Stop*tags], nil }
+		return func([]float32, int) ([]float32, error) { return emissions[s.Start*tags : s.Stop*tags], nil }
 	}
 	return reading{b, text, tokens, emitter, outsidePenalty, nil}.spans(ctx, &textWorkers{share: func() int { return 1 }})
 }
@@ -140,7 +140,7 @@ func (r reading) spans(ctx context.Context, workers *textWorkers) (spans []Span,
 	}
 	for at, stretch := range stretches {
 		for _, finding := range found[at] {
-			if start, end := byteRange(r.text, r.tokens[stretch.First:], finding.Span); start < end {
+			if start, end := byteRange(r.text, r.tokens[stretch.Start:], finding.Span); start < end {
 				spans = append(spans, Span{start, end, finding.Label, finding.Confidence})
 			}
 		}
@@ -157,9 +157,9 @@ func (r reading) recallOrDecode(ctx context.Context, s tokenizer.Stretch) (found
 			return found, nil
 		}
 	}
-	continues := make([]bool, s.Stop-s.First)
+	continues := make([]bool, s.Stop-s.Start)
 	for at := range continues {
-		continues[at] = r.tokens[s.First+at].Continues
+		continues[at] = r.tokens[s.Start+at].Continues
 	}
 	report := func(finding crf.Finding) { found = append(found, finding) }
 	if err = r.bundle.Decoder.Decode(ctx, r.emitter(s), continues, float32(r.outsidePenalty), report); err == nil && r.memory != nil {
@@ -170,9 +170,8 @@ func (r reading) recallOrDecode(ctx context.Context, s tokenizer.Stretch) (found
 
 // hash covers all that a stretch's findings depend on, so the memory never changes an answer.
 func (r reading) hash(s tokenizer.Stretch) [sha256.Size]byte {
-	content := make([]byte, 0, 12+5*(s.Stop-s.Start))
+	content := make([]byte, 0, 8+5*(s.Stop-s.Start))
 	content = binary.LittleEndian.AppendUint64(content, math.Float64bits(r.outsidePenalty))
-	content = binary.LittleEndian.AppendUint32(content, uint32(s.First-s.Start))
 	for _, token := range r.tokens[s.Start:s.Stop] {
 		content = append(binary.LittleEndian.AppendUint32(content, uint32(token.ID)), 0)
 		if token.Continues {

@@ -14,7 +14,7 @@ func (t *Tagger) emitter(ctx context.Context, workers *textWorkers, tokens []tok
 	tags, waiting := t.tags, t.bundle.Manifest.Windowing().Windows(s)
 	return func(buffer []float32, count int) ([]float32, error) {
 		due := 0
-		for due < len(waiting) && waiting[due].KeepStart < s.First+count {
+		for due < len(waiting) && waiting[due].KeepStart < s.Start+count {
 			due++
 		}
 		if due == 0 {

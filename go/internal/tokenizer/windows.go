@@ -5,8 +5,8 @@ import (
 	"sort"
 )
 
-// Stretch says that tokens [First, Stop) are decoded together. The model also sees those from Start, which may hold a cue.
-type Stretch struct{ Start, First, Stop int }
+// Stretch says that tokens [Start, Stop) are read and decoded apart from all others.
+type Stretch struct{ Start, Stop int }
 
 // Window says that tokens [Start, End) go through the model together, and that [KeepStart, KeepEnd) take their
 // emissions from it.
@@ -19,40 +19,41 @@ type Windowing struct {
 	Paragraphs *Paragraphs // if nil, a whole text is one stretch
 }
 
-// Stretches each fill most of one window where they can, and end with a line or a sentence.
+// Stretches each fill most of one window where they can, and end with a line or a sentence. They then need no overlap.
 func (w Windowing) Stretches(text string, tokens []Token) (all []Stretch) {
 	if w.Paragraphs == nil {
-		return []Stretch{{0, 0, len(tokens)}}
+		return []Stretch{{0, len(tokens)}}
 	}
-	body, breaks, first := w.Size-2, w.breaks(text, tokens), 0
+	body, breaks, start := w.Size-2, w.breaks(text, tokens), 0
 	for _, stop := range append(w.Paragraphs.cuts(tokens), len(tokens)) {
-		start := first
 		for stop-start > body {
 			cut := cutAfter(tokens, breaks, start, body)
 			if cut >= stop {
 				break
 			}
-			all = append(all, Stretch{start, first, cut})
-			start, first = cut-w.Overlap/2, cut
+			all, start = append(all, Stretch{start, cut}), cut
 		}
-		all, first = append(all, Stretch{start, first, stop}), stop
+		all, start = append(all, Stretch{start, stop}), stop
 	}
 	return all
 }
 
-// breaks returns the tokens that open a line or a sentence.
+// breaks returns the tokens that open a line or a sentence, unless what comes before announces them.
 func (w Windowing) breaks(text string, tokens []Token) (breaks []int) {
-	for at := range tokens {
-		from := 0
-		if at > 0 {
-			from = int(tokens[at-1].Start)
+	last := -1 // the latest token that is no line break
+	for at, token := range tokens {
+		if int(token.ID) == *w.Paragraphs.LineBreak {
+			continue
 		}
-		for place := from + 1; place <= int(tokens[at].Start) && int(tokens[at].ID) != *w.Paragraphs.LineBreak; place++ {
-			if text[place-1] == '\n' || opensSentence(text, place) {
-				breaks = append(breaks, at)
-				break
+		if last >= 0 && !slices.Contains(w.Paragraphs.LeadIns, int(tokens[last].ID)) {
+			for place := int(tokens[at-1].Start) + 1; place <= int(token.Start); place++ {
+				if text[place-1] == '\n' || opensSentence(text, place) {
+					breaks = append(breaks, at)
+					break
+				}
 			}
 		}
+		last = at
 	}
 	return breaks
 }
@@ -94,7 +95,7 @@ func cutAfter(tokens []Token, breaks []int, start, body int) int {
 
 // Windows keeps each token of a stretch once: neighbours divide their overlap at its midpoint.
 func (w Windowing) Windows(s Stretch) (all []Window) {
-	for start, kept := s.Start, s.First; kept < s.Stop; {
+	for start, kept := s.Start, s.Start; kept < s.Stop; {
 		end := min(start+w.Size-2, s.Stop)
 		keepEnd := end
 		if end < s.Stop {

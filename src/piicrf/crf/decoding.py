@@ -56,6 +56,12 @@ class Transitions:
         """The CRF of a text's own tokens. In training they stood between [CLS] and [SEP], which are O."""
         return Transitions(self.tags, self.moves, self.moves[0], self.moves[:, 0])
 
+    def surely_outside(self, emissions: Scores) -> bool:
+        """Whether O leads at every token by more than the two moves beside it could make up. It spares Viterbi."""
+        emissions = _checked_emissions(self, emissions)
+        gain = max(float(scores.max() - scores.flat[0]) for scores in (self.moves, self.start, self.end))
+        return bool((emissions[:, :1] - emissions[:, 1:] > 2 * gain + 1).all())  # the 1 is room for rounding
+
     @cached_property
     def inside_word(self) -> Scores:
         """(from, to) for a token that continues a word."""

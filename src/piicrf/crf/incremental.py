@@ -56,6 +56,8 @@ class IncrementalDecoder:
             )
             penalised = held[:size].copy()
             penalised[:, 0] -= np.float32(outside_penalty)
+            if final and not base and crf.surely_outside(penalised):
+                return
             path = viterbi(for_path, penalised, flags)[0][: size if final else size - self.look_ahead]
             spans = token_spans(path, crf.tags)
             if final and not spans:

@@ -13,10 +13,10 @@ from piicrf.export.graph import hidden_name, traced
 from piicrf.export.nodes import add_constants, parse_nodes, rename, set_nodes, split_at, subgraph
 from piicrf.model import PiiCrfModel
 
-# Of the values that the whole model finds, the share that each exit may pass over.
-MISSED_SHARE = 0.001
+# Of the values that `strict` could cover in the validation texts, the share that each exit may lose.
+MISSED_SHARE = 0.003
 # Validation text is easier than real text, so whatever it shows, no window leaves with a token more likely than this.
-HIGHEST_CHANCE = 0.02
+HIGHEST_CHANCE = 0.03
 # The score of every tag but O after an exit: about what the whole model gives a plain word, and beyond any penalty.
 _UNLIKELY = -15.0
 
@@ -28,10 +28,7 @@ class Exit:
 
 
 def fit_exits(layers: Sequence[int], peaks: Sequence[np.ndarray]) -> list[Exit]:
-    """`peaks` (values, layers) is the highest logit within each value that the whole model finds.
-
-    Each value must hold its window back alone, since real text seldom has a second one close by.
-    """
+    """`peaks` has, for each value and each layer, the highest logit in the value's window."""
     if not peaks:
         return []
     thresholds = np.quantile(peaks, MISSED_SHARE, axis=0, method="lower")

@@ -21,7 +21,7 @@ from piicrf.export.exits import fit_exits
 from piicrf.export.gate import Comparison, Results, compare
 from piicrf.export.windows import SIZES, best_size
 from piicrf.model import PiiCrfModel
-from piicrf.spans import Example, Span
+from piicrf.spans import OUTSIDE, Entity, Example, Span
 from piicrf.synth import generate
 from piicrf.tagger import Tagger
 from piicrf.text.tokens import Vocabulary, tokenize
@@ -99,23 +99,29 @@ class Trial:
         sizes = {min(size, tagger.windowing.size) for size in SIZES}
         taggers = {size: replace(tagger, windowing=Windowing.of(size, tagger.windowing.paragraphs)) for size in sizes}
         if len(taggers) > 1:
-            ready = {size: _columns(_precomputed(model, one, joined), slice(tags)) for size, one in taggers.items()}
+            ready = {size: _first_columns(_precomputed(model, one, joined), tags) for size, one in taggers.items()}
             tagger = taggers[best_size({size: Results.of(one, joined).total for size, one in ready.items()})]
         self.tagger, self._examples, self._joined = tagger, examples, joined
         outputs = _precomputed(model, tagger, examples)
-        self._reference = Results.of(_columns(outputs, slice(tags)), examples)
-        peaks = self._exit_peaks(_columns(outputs, slice(tags, None))) if model.config.exit_layers else ()
-        self.exits = fit_exits(model.config.exit_layers, list(peaks))
+        self._reference = Results.of(_first_columns(outputs, tags), examples)
 
-    def _exit_peaks(self, exit_logits: Tagger) -> Iterator[Scores]:
-        """Each exit's highest logit within each span that `strict` could cover."""
+        def window_peaks(ids: list[int]) -> Scores:
+            return np.tile(outputs.model(ids)[:, tags:].max(axis=0), (len(ids), 1))
+
+        layers = model.config.exit_layers
+        self.exits = fit_exits(layers, list(self._of_values(replace(tagger, model=window_peaks)))) if layers else []
+
+    def _of_values(self, peaks: Tagger) -> Iterator[Scores]:
+        """The lowest of the scores within each span that `strict` could cover."""
         for example, entities in zip(self._examples, self._reference.strict, strict=True):
-            scored, masked = exit_logits.score(example.text), character_mask(example.text, entities)
-            starts, ends = np.reshape([scored.view.original(*place) for place in scored.tokens.offsets], (-1, 2)).T
+            scored, masked = peaks.score(example.text), character_mask(example.text, entities)
+            by_character = np.full((len(example.text), scored.emissions.shape[1]), np.inf, np.float32)
+            for place, row in zip(scored.tokens.offsets, scored.emissions, strict=True):
+                for token in scored.tables.placed([Entity(*place, OUTSIDE, "", 1.0)]):
+                    by_character[slice(*scored.view.original(token.start, token.end))] = row
             for span in example.spans:
-                within = (starts < span.end) & (ends > span.start)
-                if within.any() and not span.optional and is_covered(example.text, span, masked):
-                    yield scored.emissions[within].max(axis=0)
+                if not span.optional and is_covered(example.text, span, masked):
+                    yield by_character[span.start : span.end].min(axis=0)
 
     def run(self, graph: bytes) -> tuple[Comparison, Results]:
         results = Results.of(replace(self.tagger, model=OnnxModel(graph)), self._examples)
@@ -152,8 +158,8 @@ def _precomputed(model: PiiCrfModel, tagger: Tagger, examples: Sequence[Example]
     return tagger
 
 
-def _columns(tagger: Tagger, columns: slice) -> Tagger:
-    return replace(tagger, model=lambda ids: tagger.model(ids)[:, columns])
+def _first_columns(tagger: Tagger, count: int) -> Tagger:
+    return replace(tagger, model=lambda ids: tagger.model(ids)[:, :count])
 
 
 def _length(example: Example, vocabulary: Vocabulary) -> int:

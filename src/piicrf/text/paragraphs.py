@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tokenizers import Tokenizer
 
-# A paragraph that ends in one of these announces the next: a question, "my card:", "Best regards,".
+# A line that ends in one of these announces the next: a question, "my card:", "Best regards,".
 _LEAD_INS = ":?,\u061f\u060c"
 
 
@@ -29,8 +29,16 @@ class Paragraphs:
             return None
         return cls(line[0], tuple(sorted({ids(f"a{gap}{mark}")[-1] for mark in _LEAD_INS for gap in ("", " ")})))
 
+    def may_part(self, ids: Sequence[int], at: int) -> bool:
+        """Whether a token that opens a line or a sentence may be read without what comes before it."""
+        if at == len(ids) or ids[at] == self.line_break:
+            return False
+        while at > 0 and ids[at - 1] == self.line_break:
+            at -= 1
+        return at > 0 and ids[at - 1] not in self.lead_ins
+
     def cuts(self, ids: Sequence[int]) -> list[int]:
-        """The first token of each stretch but the first."""
+        """The first token of each paragraph that is read apart from the one before."""
         cuts, start, end = [], 0, 0  # of the current paragraph, without the line breaks after it
         for at, token in enumerate(ids):
             if token == self.line_break:

@@ -13,14 +13,6 @@ from piicrf.text.paragraphs import Paragraphs
 _BREAK = re.compile(r"\n|[a-z]{4}[.!?] (?=[A-Z])")
 
 
-class Stretch(NamedTuple):
-    """Tokens [first, stop) are decoded together. The model also sees those from `start`, which may hold a cue."""
-
-    start: int
-    first: int
-    stop: int
-
-
 class Window(NamedTuple):
     """Tokens [start, end) go through the model together; [keep_start, keep_end) take their emissions from it."""
 
@@ -43,32 +35,30 @@ class Windowing:
         """With an overlap that leaves a token at the edge enough context, and runs few tokens twice."""
         return cls(size, min(size // 4, 32), paragraphs)
 
-    def stretches(self, text: str, ids: Sequence[int], starts: Sequence[int]) -> Iterator[Stretch]:
+    def stretches(self, text: str, ids: Sequence[int], starts: Sequence[int]) -> Iterator[range]:
         """Where it can, a stretch fills most of one window, and ends with a line or a sentence.
 
-        `starts` are the tokens' places in the text.
+        Such stretches need no overlap. `starts` are the tokens' places in the text.
         """
         if not self.paragraphs:
-            yield Stretch(0, 0, len(ids))
+            yield range(len(ids))
             return
-        body, context = self.size - 2, self.overlap // 2
-        after_marks = {bisect_left(starts, mark.end()) for mark in _BREAK.finditer(text)}
-        breaks = sorted(at for at in after_marks if at < len(ids) and ids[at] != self.paragraphs.line_break)
-        for first, stop in pairwise([0, *self.paragraphs.cuts(ids), len(ids)]):
-            start = first
+        after_marks = sorted({bisect_left(starts, mark.end()) for mark in _BREAK.finditer(text)})
+        body, breaks = self.size - 2, [at for at in after_marks if self.paragraphs.may_part(ids, at)]
+        for start, stop in pairwise([0, *self.paragraphs.cuts(ids), len(ids)]):
             while stop - start > body and (cut := _cut(ids, breaks, start, body)) < stop:
-                yield Stretch(start, first, cut)
-                start, first = cut - context, cut
-            yield Stretch(start, first, stop)
+                yield range(start, cut)
+                start = cut
+            yield range(start, stop)
 
-    def windows(self, stop: int, first: int = 0, start: int = 0) -> list[Window]:
+    def windows(self, stop: int, start: int = 0) -> list[Window]:
         """Each token of a stretch is kept once: neighbouring windows divide their overlap at its midpoint."""
-        windows = []
-        while first < stop:
+        windows, kept = [], start
+        while kept < stop:
             end = min(start + self.size - 2, stop)
             keep_end = end if end == stop else end - self.overlap // 2
-            windows.append(Window(start, end, first, keep_end))
-            start, first = end - self.overlap, keep_end
+            windows.append(Window(start, end, kept, keep_end))
+            start, kept = end - self.overlap, keep_end
         return windows
 
 
