@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Unpack
@@ -78,6 +79,12 @@ class Detector:
     def entities(self, text: str, selection: Selection) -> list[Entity]:
         """`detect` with options that `selection` has checked. It is not public."""
         return self._tagger.detect(text, selection)
+
+    def remember_windows(self, count: int) -> None:
+        """Run the model once for a window that recurs. It is not public, since the windows are users' text."""
+        model = self._tagger.model
+        cached = lru_cache(count)(lambda ids: model(list(ids)))
+        self._tagger = replace(self._tagger, model=lambda ids: cached(tuple(ids)))
 
     def __getstate__(self) -> dict[str, Any]:
         # The manifest's hash makes a retrained bundle another pickle, or `datasets.map` would reuse the old results.

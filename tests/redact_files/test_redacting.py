@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from piicrf import restore
+from piicrf.bundle.runtime import OnnxModel
 from piicrf.cli import main
 from piicrf.redact_files import finding
 
@@ -126,6 +127,15 @@ def test_the_output_does_not_depend_on_the_workers(run, tmp_path, monkeypatch, c
         assert run(f"in --out {workers} --style standin --workers {workers}") == 0
     assert tree(tmp_path / "1") == tree(tmp_path / "3") != tree(tmp_path / "in")
     assert "100%, file 2 of 2, 62 records" in capsys.readouterr().err
+
+
+def test_the_model_reads_a_repeated_text_once_and_the_result_is_the_same(redact, monkeypatch):
+    line = json.dumps({"text": "Hi, I am Greta Lindqvist from Denver."}) + "\n"
+    windows, read = [], OnnxModel.__call__
+    monkeypatch.setattr(OnnxModel, "__call__", lambda self, ids: windows.append(ids) or read(self, ids))
+    once, count = redact(line, "jsonl", "--operating-point", "strict"), len(windows)
+    assert redact(line * 3, "jsonl", "--operating-point", "strict") == once * 3 != line * 3
+    assert len(windows) == 2 * count
 
 
 def test_the_mapping_is_private(run, tmp_path):

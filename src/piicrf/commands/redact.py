@@ -7,10 +7,10 @@ import signal
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from piicrf.bundle.hub import bundle_folder
 from piicrf.commands import _texts
-from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
 from piicrf.files import require_apart
 from piicrf.masking.placeholders import MIN_KEY_BYTES
@@ -18,7 +18,7 @@ from piicrf.redact_files.documents import SUFFIXES
 from piicrf.redact_files.finding import Finder
 from piicrf.redact_files.masking import STYLES, Style
 from piicrf.redact_files.redacting import FileRedactor
-from piicrf.redact_files.workers import detect_in_workers, usable_cores
+from piicrf.redact_files.workers import detect_in_workers, open_detector, usable_cores
 
 _MAX_KEY_BYTES = 4096
 
@@ -43,10 +43,10 @@ def run(args: argparse.Namespace) -> int:
         raise PiicrfError("--workers must be 1 or more")
     style, encoding = Style(args.style or STYLES[0], _key(args.key_file)), _encoding(args.encoding)
     bundle = bundle_folder(args.bundle)
-    open_detector = partial(Detector, bundle, **_texts.options_of(args))
-    detector = open_detector(threads=workers)
+    options: Any = _texts.options_of(args)
+    detector = open_detector(bundle, options, workers)
     require_apart(filter(None, (args.out, args.mapping)), filter(None, [args.policy, args.key_file, *bundle.iterdir()]))
-    finder = Finder(detector, partial(detect_in_workers, detector, partial(open_detector, threads=1), workers))
+    finder = Finder(detector, partial(detect_in_workers, detector, partial(open_detector, bundle, options, 1), workers))
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the drafts are removed
     try:
         source = None if args.file == "-" else Path(args.file)

@@ -8,9 +8,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from itertools import chain, islice
+from pathlib import Path
 
 from piicrf.detector import Detector
 from piicrf.errors import PiicrfError
+from piicrf.policy.selection import Options
 from piicrf.spans import Entity
 
 Task = list[str]
@@ -18,12 +20,20 @@ Found = list[list[Entity]]
 
 # Starting the processes takes about as long as reading so many tasks.
 _FEWEST_TASKS = 4
+# Records repeat system prompts, tools and signatures, which the model then reads once.
+_WINDOWS_REMEMBERED = 512
 
 _detector: Detector  # a worker's
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def open_detector(bundle: Path, options: Options, threads: int) -> Detector:
+    detector = Detector(bundle, threads=threads, **options)
+    detector.remember_windows(_WINDOWS_REMEMBERED)
+    return detector
 
 
 def detect_here(detector: Detector, tasks: Iterable[Task]) -> Iterator[Found]:
