@@ -29,6 +29,7 @@ TEXTS = (
     + "\n".join(";".join(map(str, row)) for row in [[*GUESTS[0]][:6], *([*g.values()][:6] for g in GUESTS)]),
     "".join(f"{n}|{guest['Guest']}|{guest['seen']}|a@b.example\n" for n, guest in enumerate(GUESTS)),
     "kde,kdy,co\n" + "".join(f"Brno,{day}.5.1970,{day * 1.25}\n" for day in range(1, 10)),
+    "sku,product\n" + "A-17,Halo Pro\nB-20,Oak shelf 2\n415-555-0188,Luna\n" * 4,
     "    dob     \n------------\n 1971-03-09\n 1988-11-23\n(2 rows)\n",
     "COPY t (dob, home.note) FROM stdin (format csv);\n3.4.71,x\n\\.\nINSERT INTO u (pin) VALUES (?), (4821), ('0')",
     "| Field | Value |\n|-|-|\n| **dob** | 1971-03-09 |\n\nname, phone\nBo, 555 0100 22\nOlu, 555 0100 23\nThanks, Jo",

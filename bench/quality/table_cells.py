@@ -2,7 +2,8 @@
 
 python bench/quality/table_cells.py --bundle build/bundle
 
-The values are Faker's. Each figure is followed, in brackets, by that of the same bundle with no table recognised.
+The values are Faker's. The variants are: names of columns that columns.toml lists; names that it does not; "strays",
+with personal values in a few cells of the other columns; and "misnamed", where they fill those columns.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from datetime import date
 from itertools import islice
 from typing import NamedTuple
@@ -83,6 +85,8 @@ STRAYS: tuple[Callable[[Faker], str], ...] = (
     lambda fake: fake.numerify("%##-%#-%###"),
     lambda fake: f"ask {fake.first_name()} first",
 )
+STRAY_SHARES = {"strays": 0.06, "misnamed": 1}
+VARIANTS = ("listed", "unlisted", *STRAY_SHARES)
 
 
 def shown(cell: str) -> int:
@@ -156,9 +160,10 @@ def table(seed: int, count: int, variant: str) -> tuple[Rows, list[tuple[str, st
     rows, kinds = [[column.unlisted if variant == "unlisted" else column.listed for column in columns]], []
     for _ in range(count):
         rows.append([])
-        for column in columns:
-            is_stray = variant == "strays" and not column.is_personal and fake.random.random() < 0.04
-            value = (fake.random.choice(STRAYS) if is_stray else column.value)(fake)
+        for number, column in enumerate(columns):
+            is_stray = not column.is_personal and fake.random.random() < STRAY_SHARES.get(variant, 0)
+            stray = fake.random.choice(STRAYS) if variant == "strays" else STRAYS[(seed + number) % len(STRAYS)]
+            value = (stray if is_stray else column.value)(fake)
             rows[-1].append(f"{OPEN}{value}{CLOSE}")
             kinds.append((column.listed, "stray" if is_stray else "personal" if column.is_personal else "other"))
     return rows, kinds
@@ -183,26 +188,25 @@ def measure(detect: Callable[[str], list], marked: str, kinds: list[tuple[str, s
 
 def share(counts: Counter[tuple[str, str, bool]], kind: str) -> str:
     right, wrong = (sum(n for key, n in counts.items() if key[1:] == (kind, outcome)) for outcome in (True, False))
-    return f"{right / max(right + wrong, 1):6.1%}"
+    return f"{right / max(right + wrong, 1):8.1%}"
 
 
-def report(detect: Callable[[str], list], variant: str, count: int) -> None:
-    kinds = ("stray", "other") if variant == "strays" else ("personal", "other")
-    print(f"\n{variant:10}", *(f"{kind:>15}" for kind in kinds))
-    total, plain_total = Counter(), Counter()
+def report(detect: Callable[[str], list], variant: str, count: int, forms: list[str]) -> None:
+    kinds = {"strays": ("stray", "other"), "misnamed": ("stray",)}.get(variant, ("personal", "other"))
+    print(f"\n{variant:10}", *(f"{kind:>8}" for kind in kinds))
+    total = Counter()
     for seed, (name, write) in enumerate(FORMS.items()):
-        rows, cells = table(seed, count, variant)
-        counts = measure(detect, write(rows), cells)
-        with patch("piicrf.policy.tables._tables", return_value=[]):
-            plain = measure(detect, write(rows), cells)
-        total, plain_total = total + counts, plain_total + plain
-        print(f"{name:10}", *(f"{share(counts, kind)} ({share(plain, kind)})" for kind in kinds), flush=True)
-    print(f"{'all':10}", *(f"{share(total, kind)} ({share(plain_total, kind)})" for kind in kinds))
+        if name in forms:
+            rows, cells = table(seed, count, variant)
+            counts = measure(detect, write(rows), cells)
+            total += counts if name != "no header" else Counter()
+            print(f"{name:10}", *(share(counts, kind) for kind in kinds), flush=True)
+    print(f"{'all':10}", *(share(total, kind) for kind in kinds), "of those with a header")
     print("wrong:", ", ".join(f"{n} in {name} ({kind})" for (name, kind, right), n in total.most_common() if not right))
 
 
 def report_cost(detect: Callable[[str], list]) -> None:
-    texts = [example.text for example in islice(generate(seed=100, split="validation"), 300)]
+    texts = [example.text for example in islice(generate(seed=100, split="validation"), 100)]
     views = [(text, view) for text in texts if not Tables(text, view := readable(text))]
     seconds = []
     for work in (Tables, lambda text, _: detect(text)):
@@ -218,15 +222,18 @@ def main() -> None:
     parser.add_argument("--bundle", default="build/bundle")
     parser.add_argument("--policy", default="broad")
     parser.add_argument("--rows", type=int, default=200, help="in each table (default: %(default)s)")
-    parser.add_argument("--variant", choices=("listed", "unlisted", "strays"), action="append", help="default: all")
+    parser.add_argument("--variant", choices=VARIANTS, action="append", help="default: all")
+    parser.add_argument("--form", choices=FORMS, action="append", help="default: all")
+    parser.add_argument("--baseline", action="store_true", help="recognise no table, so the model reads the plain text")
     arguments = parser.parse_args()
-    detector = Detector(arguments.bundle)
+    detector = Detector(arguments.bundle, threads=1)
 
     def detect(text: str) -> list:
         return detector.detect(text, policy=arguments.policy)
 
-    for variant in arguments.variant or ("listed", "unlisted", "strays"):
-        report(detect, variant, arguments.rows)
+    with patch("piicrf.policy.tables._tables", return_value=[]) if arguments.baseline else nullcontext():
+        for variant in arguments.variant or VARIANTS:
+            report(detect, variant, arguments.rows, arguments.form or list(FORMS))
     report_cost(detect)
 
 

@@ -90,6 +90,8 @@ def test_a_thing_stays_if_it_is_like_the_others_and_a_stray_does_not():
     assert judged("order_id", orders, 3, "PHONENUMBER") == [[], *["kept"] * 9]
     assert judged("product", ["Ottilie", *["Luna", "Lamp", "Desk"] * 3], 2, "FIRSTNAME") == [[], *["kept"] * 9]
     assert "kept" not in judged("order_id", orders[:1] * 9, 5, "PHONENUMBER")
+    assert judged("order_id", orders[1:], 9, "PASSPORTID") == ["kept"] * 9
+    assert "kept" not in judged("product", ["Bo", "Bo", "Bo", "Olu", "Ines", "Ada"], 6, "FIRSTNAME")
     assert "kept" not in judged("handled_by", ["Luna", "Lamp", "Desk"] * 3, 1, "FIRSTNAME")
 
 

@@ -99,6 +99,11 @@ def test_the_rest_of_a_table_is_read_under_its_open_heading(by_name, client):
     assert masked(by_name, open_heading(text[:cut]) + text[cut:], "DATEOFBIRTH")[-1] == BIRTHS[-1]
 
 
+def test_a_harmless_name_is_not_shown_before_what_may_be_a_phone_number():
+    form = form_of("order_id,due\nSO-4410,(415) 555-0188\n078-05-1120,soon\n")
+    assert form.split("\n")[1:] == ["", "order_id: SO-4410", "(415) 555-0188", "", "078-05-1120", "due: soon", "", ""]
+
+
 def test_long_names_over_short_cells_do_not_multiply_the_text():
     text = f"{'a' * 50}_name,{'b' * 50}_dob\n" + "x,y\n" * 2000
     assert len(text) < len(form_of(text)) < 4 * len(text)

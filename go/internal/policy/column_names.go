@@ -41,7 +41,10 @@ var columnNames = sync.OnceValue(func() namesOfColumns {
 	whole := func(pattern string) *regexp.Regexp {
 		return regexp.MustCompile("^(?:" + wrapping.ReplaceAllLiteralString(pattern, "") + ")$")
 	}
-	n := namesOfColumns{patterns: map[string]*regexp.Regexp{"blank": whole(d.Values["blank"]), "shapes": whole(d.Values["shapes"])}}
+	n := namesOfColumns{patterns: map[string]*regexp.Regexp{}}
+	for name, pattern := range d.Values {
+		n.patterns[name] = whole(pattern)
+	}
 	personal := ""
 	for _, e := range d.Personal {
 		ending := regexp.MustCompile("(?:^|_)" + anyOf(e.Names) + d.Suffix + "$")

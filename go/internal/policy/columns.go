@@ -12,11 +12,15 @@ const (
 	fewestToMask, fewestAlike, fewestToKeep = 2, 3, 8
 	// The model finds a date or a short number by its context alone, which is the same all down a column. So the column
 	// is masked or kept whole, and a quarter of its dates are enough to mask it.
-	shareToMask, shareToKeep = 0.5, 0.25
-	shareAlike               = 0.1
+	shareToMask, shareToKeep       = 0.5, 0.25
+	shareOfALayout, shareOfAPhrase = 0.2, 0.05
+	mostWordsOfAThing, mostThings  = 5, 100
 )
 
-var spacedWord = regexp.MustCompile(`[^ \t\r\n,]+`)
+var (
+	spacedWord = regexp.MustCompile(`[^ \t\r\n,]+`)
+	codeLayout = regexp.MustCompile(`^#?(?:0+|[0_/-]*a[a0_/-]*)$`)
+)
 
 // cell is a value under its column's name. It and the spans in found lie in the readable view.
 type cell struct {
@@ -43,6 +47,14 @@ func (c *cell) place() Span { return Span{Start: c.start, End: c.start + len(c.t
 
 func (c *cell) words() int { return len(spacedWord.FindAllStringIndex(c.text, -1)) }
 
+// name returns what the model reads before the value, if anything.
+func (c *cell) name() string {
+	if (c.isEvent || c.isQuantity || c.isThing) && c.shape != "date" && is("grouped", strings.Trim(c.text, space)) {
+		return ""
+	}
+	return c.context
+}
+
 // isHarmless reports whether the value is a measure, an event's date or a quantity.
 func (c *cell) isHarmless() bool {
 	switch c.shape {
@@ -56,17 +68,21 @@ func (c *cell) isHarmless() bool {
 	return false
 }
 
-// look is what a thing shares with others in its column: a code's layout, or a word or two. It is empty for anything else.
+// look is what a thing shares with others in its column: its few words, or a code's layout. It is empty for the rest.
 func (c *cell) look() string {
 	switch {
 	case !c.isThing || c.shape == "prose" || c.shape == "address" || c.shape == "blank":
 		return ""
-	case c.shape != "words":
+	case !c.isPhrase():
 		return strings.Map(layoutOf, c.text)
-	case c.words() <= 2 && len(c.found) < 2:
+	case c.words() <= mostWordsOfAThing:
 		return c.text
 	}
 	return ""
+}
+
+func (c *cell) isPhrase() bool {
+	return c.shape == "words" || c.shape == "code" && strings.Contains(c.text, " ")
 }
 
 func layoutOf(r rune) rune {
@@ -107,9 +123,9 @@ func (c *cell) labelled(rule string, labels []string) (spans []Span) {
 
 // tally is what the detector found in one column.
 type tally struct {
-	values, found, mostWords int
-	shapes, looks            map[string]int
-	labels                   map[string]*votes // for each shape, the labels of the values that were found whole
+	values, found, withLook, mostWords int
+	shapes, looks                      map[string]int
+	labels                             map[string]*votes // for each shape, the labels of the values that were found whole
 }
 
 type votes struct {
@@ -134,6 +150,7 @@ func (all columns) count(c *cell) {
 	t.shapes[c.shape]++
 	if look := c.look(); look != "" && (t.looks[look] > 0 || len(t.looks) < maxLooks) {
 		t.looks[look]++
+		t.withLook++
 	}
 	if c.shape != "prose" && c.isFoundWhole() {
 		if t.labels[c.shape] == nil {
@@ -171,19 +188,40 @@ func (t *tally) isMostlyFound() bool {
 	return t.found >= fewestToMask && (t.reaches(t.found, shareToMask) || t.isAll("date") && t.reaches(t.found, shareToKeep))
 }
 
+// isUsualThing reports whether the value recurs or has a common layout, in a column of things.
+//
+// If the model finds most of the column, its name may be wrong. Then we believe the name only of a few words that fill
+// the column, and of codes: not of dates, nor of digits in groups, as phone numbers have them.
+func (t *tally) isUsualThing(c *cell) bool {
+	isPlain := len(c.found) < 2 && c.words() <= 2 // no full name, and no remark about someone
+	alike, share := t.looks[c.look()], shareOfALayout
+	if c.isPhrase() {
+		share = shareOfAPhrase
+	}
+	switch {
+	case alike < fewestAlike || !t.reaches(alike, share) && !(c.isPhrase() && isPlain):
+		return false
+	case !t.isMostlyFound():
+		return true
+	case c.isPhrase():
+		return isPlain && len(t.looks) <= min(t.withLook/fewestAlike, mostThings)
+	}
+	return codeLayout.MatchString(c.look())
+}
+
 // isKept reports whether the value stays, whatever the model found in it. Rules still apply.
 func (all columns) isKept(c *cell) bool {
 	if c.isHarmless() {
 		return true
 	}
 	t := all[c.heading]
-	if t == nil || c.named != nil || t.isMostlyFound() {
+	if t == nil || c.named != nil {
 		return false
 	}
-	if alike := t.looks[c.look()]; alike >= fewestAlike && (c.shape == "words" || t.reaches(alike, shareAlike)) {
+	if t.isUsualThing(c) {
 		return true
 	}
-	return (c.shape == "date" || c.shape == "short" || c.shape == "decimal") &&
+	return !t.isMostlyFound() && (c.shape == "date" || c.shape == "short" || c.shape == "decimal") &&
 		t.values >= fewestToKeep && t.isAll(c.shape) && !t.reaches(t.found, shareToKeep)
 }
 

@@ -131,9 +131,10 @@ func (t *Tables) writeForm() {
 			if c.shape == "blank" || c.isHarmless() {
 				continue
 			}
-			label, length := "\n", utf8.RuneCountInString(c.context)
+			label, name := "\n", c.name()
+			length := utf8.RuneCountInString(name)
 			if allowance += 4 * utf8.RuneCountInString(c.text); 0 < length && length <= allowance {
-				label, allowance = "\n"+c.context+": ", allowance-length
+				label, allowance = "\n"+name+": ", allowance-length
 			}
 			write(label, c.start, position)
 		}

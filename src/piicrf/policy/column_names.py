@@ -148,9 +148,8 @@ def _heading(path: KeyPath) -> Heading:
     return Heading(context, personal, False, is_event, is_quantity, is_thing)
 
 
-def context_of(path: KeyPath) -> str:
-    """The key that the model reads before a value. Prose, and a column without a name, have none."""
-    return heading_of(path).context
+def is_grouped(value: str) -> bool:
+    return _value_pattern("grouped").fullmatch(value) is not None
 
 
 def kind_index(heading: Heading, value: str) -> int | None:

@@ -5,7 +5,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from piicrf.policy.column_names import ColumnRule, Heading, KeyPath, Personal, heading_of, kind_index, shape_of
+from piicrf.policy.column_names import (
+    ColumnRule,
+    Heading,
+    KeyPath,
+    Personal,
+    heading_of,
+    is_grouped,
+    kind_index,
+    shape_of,
+)
 from piicrf.spans import Entity
 from piicrf.text.words import WORD
 
@@ -16,9 +25,11 @@ _FEWEST_TO_MASK, _FEWEST_ALIKE, _FEWEST_TO_KEEP = 2, 3, 8
 # The model finds a date or a short number by its context alone, which is the same all down a column. So the column
 # is masked or kept whole, and a quarter of its dates are enough to mask it.
 _SHARE_TO_MASK, _SHARE_TO_KEEP = 0.5, 0.25
-_SHARE_ALIKE = 0.1
+_SHARE_OF_A_LAYOUT, _SHARE_OF_A_PHRASE = 0.2, 0.05
+_MOST_WORDS_OF_A_THING, _MOST_THINGS = 5, 100
 
 _DIGIT, _LETTER = re.compile("[0-9]"), re.compile("[A-Za-z]")
+_CODE_LAYOUT = re.compile("#?(?:0+|[0_/-]*a[a0_/-]*)")
 _SPACE = " \t\r\n"
 _SPACED_WORD = re.compile(r"[^ \t\r\n,]+")
 
@@ -50,6 +61,13 @@ class Cell:
         return None if self.shape in ("blank", "prose") else kind_index(self.heading, self.text.strip(_SPACE))
 
     @property
+    def context(self) -> str:
+        """The name that the model reads before the value, if any."""
+        heading = self.heading
+        is_impersonal = heading.is_event or heading.is_quantity or heading.is_thing
+        return "" if is_impersonal and self.shape != "date" and is_grouped(self.text.strip(_SPACE)) else heading.context
+
+    @property
     def is_harmless(self) -> bool:
         """Whether the value is a measure, an event's date or a quantity."""
         if self.shape == "measure":
@@ -60,12 +78,16 @@ class Cell:
 
     @property
     def look(self) -> str:
-        """What a thing shares with others in its column: a code's layout, or a word or two. Empty for anything else."""
+        """What a thing shares with others in its column: its few words, or a code's layout. Empty for the rest."""
         if not self.heading.is_thing or self.shape in ("prose", "address", "blank"):
             return ""
-        if self.shape != "words":
-            return _LETTER.sub("a", _DIGIT.sub("0", self.text))
-        return self.text if len(_SPACED_WORD.findall(self.text)) <= 2 and len(self.found) < 2 else ""
+        if self.is_phrase:
+            return self.text if _word_count(self.text) <= _MOST_WORDS_OF_A_THING else ""
+        return _LETTER.sub("a", _DIGIT.sub("0", self.text))
+
+    @property
+    def is_phrase(self) -> bool:
+        return self.shape == "words" or (self.shape == "code" and " " in self.text)
 
     def is_found_whole(self) -> bool:
         return bool(self.found) and sum(_letters(entity.text) for entity in self.found) >= _letters(self.text)
@@ -79,11 +101,28 @@ class _Tally:
     # For each shape, the labels of the values that were found whole.
     labels: defaultdict[str, Counter[tuple[str, ...]]] = field(default_factory=lambda: defaultdict(Counter))
     looks: Counter[str] = field(default_factory=Counter)
+    with_look: int = 0
     most_words: int = 0
     is_masked: bool = False
 
     def is_all(self, shape: str) -> bool:
         return self.shapes[shape] >= 0.9 * self.values
+
+    def is_usual_thing(self, cell: Cell) -> bool:
+        """Whether the value recurs or has a common layout, in a column of things.
+
+        If the model finds most of the column, its name may be wrong. Then we believe the name only of a few words
+        that fill the column, and of codes: not of dates, nor of digits in groups, as phone numbers have them.
+        """
+        is_plain = len(cell.found) < 2 and _word_count(cell.text) <= 2  # no full name, and no remark about someone
+        share = _SHARE_OF_A_LAYOUT if not cell.is_phrase else 0 if is_plain else _SHARE_OF_A_PHRASE
+        if self.looks[cell.look] < max(_FEWEST_ALIKE, share * self.values):
+            return False
+        if not self.is_mostly_found():
+            return True
+        if cell.is_phrase:
+            return is_plain and len(self.looks) <= min(self.with_look // _FEWEST_ALIKE, _MOST_THINGS)
+        return _CODE_LAYOUT.fullmatch(cell.look) is not None
 
     def is_mostly_found(self) -> bool:
         """Once this holds, it does so for the rest of a file."""
@@ -111,21 +150,22 @@ class Columns:
         tally.shapes[cell.shape] += 1
         if (look := cell.look) and (look in tally.looks or len(tally.looks) < _MAX_LOOKS):
             tally.looks[look] += 1
+            tally.with_look += 1
         if cell.shape != "prose" and cell.is_found_whole():
             tally.found += 1
             tally.labels[cell.shape][tuple(entity.label for entity in cell.found)] += 1
-            tally.most_words = max(tally.most_words, len(_SPACED_WORD.findall(cell.text)))
+            tally.most_words = max(tally.most_words, _word_count(cell.text))
 
     def is_kept(self, cell: Cell) -> bool:
         """Whether the value stays, whatever the model found in it. Rules still apply."""
         if cell.is_harmless:
             return True
         tally = self._tallies.get(cell.path)
-        if not tally or cell.named or tally.is_mostly_found():
+        if not tally or cell.named:
             return False
-        if tally.looks[cell.look] >= max(_FEWEST_ALIKE, 0 if cell.shape == "words" else _SHARE_ALIKE * tally.values):
+        if tally.is_usual_thing(cell):
             return True
-        if cell.shape not in ("date", "short", "decimal"):
+        if tally.is_mostly_found() or cell.shape not in ("date", "short", "decimal"):
             return False
         is_rare = tally.found < _SHARE_TO_KEEP * tally.values
         return tally.values >= _FEWEST_TO_KEEP and tally.is_all(cell.shape) and is_rare
@@ -147,7 +187,7 @@ class Columns:
         tally = self._tallies.get(cell.path)
         if not tally or cell.shape not in tally.labels:
             return ()
-        if not tally.is_mostly_found() or len(_SPACED_WORD.findall(cell.text)) > tally.most_words + 2:
+        if not tally.is_mostly_found() or _word_count(cell.text) > tally.most_words + 2:
             return ()
         return () if cell.shape != "date" and cell.is_found_whole() else tally.labels[cell.shape].most_common(1)[0][0]
 
@@ -169,6 +209,10 @@ def _labelled(text: str, labels: tuple[str, ...]) -> list[Entity]:
         Entity(start, end, label, text[start:end], 1.0, "rule", RULE)
         for (start, end), label in zip(places, labels, strict=False)
     ]
+
+
+def _word_count(text: str) -> int:
+    return len(_SPACED_WORD.findall(text))
 
 
 def _letters(text: str) -> int:

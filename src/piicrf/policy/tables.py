@@ -61,7 +61,7 @@ class Tables:
                     yield "\n", start, start
                 position, break_line = start + len(cell.text), "\n"
                 if cell.shape != "blank" and not cell.is_harmless:
-                    name = cell.heading.context
+                    name = cell.context
                     allowance += 4 * len(cell.text)
                     name = name if len(name) <= allowance else ""
                     allowance -= len(name)

@@ -20,7 +20,7 @@ class Form:
         self._starts: list[int] = []
         lines, size = [], len(before)
         for value in fields:
-            label = f"{key}: " if (key := value.heading.context) else ""
+            label = f"{key}: " if (key := value.context) else ""
             self._starts.append(size + len(label))
             lines.append(label + value.text)
             size += len(lines[-1]) + 1
