@@ -42,7 +42,7 @@ PLANTED = ["kestrel", "marlin", "Zebrine", "R4nd0mV4lu3", "Pomelo", "Quixby", "7
 PLANTED += ["Siobhan", "zq@", "orourke", *(line[20:32] for line in PEM)]
 PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 
-FIRST_PROMPT, SECOND_PROMPT = "Carry out the first part.", "Carry out the second part."
+FIRST_PROMPT, SECOND_PROMPT = "do the first part", "do the second part"
 FULL_CONTEXT = 5_000_000
 
 # A step yields an answer, and is sent the request that follows.

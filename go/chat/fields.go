@@ -100,7 +100,7 @@ var (
 	schemaFields   = setOf(`parameters input_schema output_schema schema`)
 	schemaMaps     = setOf(`properties patternProperties dependentSchemas definitions $defs`)
 	schemaValues   = setOf(`enum const default example examples`)
-	schemaKeywords = setOf(`type format pattern required dependentRequired dependencies propertyOrdering discriminator
+	schemaKeywords = setOf(`type format required dependentRequired dependencies propertyOrdering discriminator
 		contentEncoding contentMediaType $ref $dynamicRef $anchor $dynamicAnchor $id $schema`)
 )
 

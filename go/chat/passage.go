@@ -17,6 +17,8 @@ type passage struct {
 	// The passage is made from value, or if quoted, from the document that this string holds.
 	value  gjson.Result
 	quoted bool
+	// inOneString says that the view is value's text, and that the leaves are parts of it.
+	inOneString bool
 	// bare placeholders have no brackets, for a field that takes none.
 	bare bool
 	// unrestored text came from the provider, and still has its placeholders.
@@ -156,13 +158,18 @@ func (p *passage) byLeaf(replaced []replacement) iter.Seq2[int, []edit] {
 // edits returns what the replacements change in the JSON that the passage was read from.
 func (p *passage) edits(replaced []replacement) (edits []edit) {
 	for at, inLeaf := range p.byLeaf(replaced) {
-		if l := p.leaves[at]; l.isNumber() {
+		switch l := p.leaves[at]; {
+		case p.inOneString:
+			for _, e := range inLeaf {
+				edits = append(edits, edit{l.start + e.start, l.start + e.end, e.text})
+			}
+		case l.isNumber():
 			edits = append(edits, edit{l.offset, l.offset + len(l.literal), quote(string(apply(l.literal, inLeaf)))})
-		} else {
+		default:
 			edits = append(edits, intoString(l.literal, l.offset, inLeaf)...)
 		}
 	}
-	if p.quoted {
+	if p.quoted || p.inOneString {
 		return intoString(p.value.Raw, p.value.Index, edits)
 	}
 	return edits

@@ -266,9 +266,7 @@ func (p *parser) object(value gjson.Result, members object, s scope) {
 		case keptFields[key] || holdsFile != nil && holdsFile(key) || answer && key == "logprobs":
 		case keptInMCP[key] && (kind == "mcp" || s.key == "mcp_servers"):
 		case key == "definition" && value.Type == gjson.String && (kind == "grammar" || s.key == "grammar"):
-			grammar := textPassage(value)
-			grammar.bare = true // brackets would be syntax
-			p.add(grammar)
+			p.add(grammarPassage(value, members["syntax"].Str != "regex"))
 		case key == "name" && value.Type == gjson.String:
 			p.name(value, members, s.key)
 		case key == "variables" && value.IsObject():
@@ -315,6 +313,8 @@ func (p *parser) schema(value gjson.Result) {
 	}
 	p.each(value, func(name, value gjson.Result) {
 		switch {
+		case name.Str == "pattern" && value.Type == gjson.String:
+			p.add(grammarPassage(value, false))
 		case schemaKeywords[name.Str]:
 		case schemaValues[name.Str]:
 			p.add(documentPassage("", value, settings))

@@ -62,13 +62,15 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 		"tool result": `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"Ann","content":
 			[{"type":"text","text":"«Ann|[N_1]»"},{"type":"document","title":"«Bob|[N_2]»","source":{"type":"text","data":"«Zoe|[N_3]»"}}]}]}]}`,
 		"schema": `{"tools":[{"name":"Ann","description":"«Ann|[N_1]»","input_schema":{"required":["Ann"],"properties":{
-			"Ann":{"enum":["«Bob|[N_2]»",42],"pattern":"Ann","maximum":5550173},"default":{"type":"secret","$ref":"#/Ann"},
+			"Ann":{"enum":["«Bob|[N_2]»",42],"pattern":"^«Ann|N_1»[Ann]{42}$","maximum":5550173},"default":{"type":"secret","$ref":"#/Ann"},
 			"type":{"description":"«Ann|[N_1]»","default":{"to":"«Ann|[N_1]»"}}}}}]}`,
 		"unknown fields": `{"seed":5550173,"top_k":42,"model":"Ann","x":{"id":"«Ann|[N_1]»","«ann@x.org|[EMAIL_1]»":«5550173|"[P_1]"»},
 			"metadata":{"«Ann|[N_1]»":"«Ann|[N_1]»"},"«Bob|[N_2]» ?":null}`,
 		"text in a setting":   `{"input":[{"role":"secret","reason":"«Ann|[N_1]» said no","id":"«ann@x.org|[EMAIL_1]»"}]}`,
 		"numbers in a schema": `{"tools":[{"parameters":{"default":«5550173|"[P_1]"»,"items":{"enum":[42,«5550173|"[P_1]"»]}}}]}`,
-		"a grammar":           `{"tools":[{"type":"custom","format":{"type":"grammar","syntax":"lark","definition":"start: \"«Ann|N_1»\""}}]}`,
+		"a grammar": `{"tools":[{"type":"custom","format":{"type":"grammar","syntax":"lark","definition":
+			"start: Ann \"«Ann|N_1»\\n\" // «Bob|N_2»\nAnn: /(?P<Ann>«Zoe|N_3»)\\/[Ann]/"}},
+			{"custom":{"format":{"grammar":{"syntax":"regex","definition":"«Ann|N_1» .{42}"}}}}]}`,
 		"a record with a type": `{"messages":[{"role":"tool","content":[{"type":"row","id":"«Ann|[N_1]»","tel":«5550173|"[P_1]"»}]}],
 			"input":[{"type":"function_call_output","output":[{"type":"thinking","signature":"«Bob|[N_2]»"}]}]}`,
 		"the provider's own ciphertext": `{"input":[{"type":"function_call","arguments":"{\"message\":\"gAAAAA-Ann-\"}"},
