@@ -281,9 +281,10 @@ def test_a_damaged_checkpoint_is_refused(checkpoint_folder, tmp_path, name):
         checkpoint.load(damaged.parent)
 
 
-def test_strict_buys_coverage_with_a_bounded_loss_of_precision():
+def test_balanced_leans_to_coverage_and_strict_buys_more_with_a_bounded_loss_of_precision():
     def counts(covered, wrong_words):
         return Counts(gold=100, covered=covered, right_words=100, wrong_words=wrong_words)
 
-    results = {OperatingPoint(0): counts(95, 1), OperatingPoint(2): counts(99, 9), OperatingPoint(6): counts(100, 60)}
-    assert choose_operating_points(results) == {"balanced": OperatingPoint(0), "strict": OperatingPoint(2)}
+    figures = {0: (92, 1), 1: (96, 9), 2: (98, 30), 6: (100, 90)}  # plain F1 would choose 0
+    results = {OperatingPoint(penalty): counts(*pair) for penalty, pair in figures.items()}
+    assert choose_operating_points(results) == {"balanced": OperatingPoint(1), "strict": OperatingPoint(2)}
