@@ -25,7 +25,7 @@ _VALUES = [
     *["O'Rourke", "O'\\''Rourke", "o&#39;rourke", "Rourke", "k9k9k9,\n  12\t+k8k8k8", '{"n": 4200.5}'],
 ]
 _LONG = "k9/" * 25
-_FILLERS = [*"    s_[]\\\n", "\\n", "%20", "\u0301", "\U0001f600", "[A_1]", "A_2", "A\\_1", "[LITERAL_1]"]
+_FILLERS = [*"    s_[]\\\n", "\\n", "%20", "\u0301", "\U0001f600", "_a.pdf", "[A_1]", "A_2", "A\\_1", "[LITERAL_1]"]
 _FILLERS += ["\\[A\\_1\\]", "[A_1b]", "[A_1a28249c]", "a_1A28249C"]  # the last two are Ann's keyed placeholder
 _ANSWER_PARTS = [
     *'0[]\\" =\u00e9',

@@ -48,6 +48,7 @@ OWN_CASES = (
     "‹FIRSTNAME|Ines› ‹SURNAME|Brandt› met «FIRSTNAME|Ines» «SURNAME|Varga».",
     "help@shop.example and «EMAIL|help@other.example» from 203.0.113.57",
 )
+FILE_NAMES = "«SURNAME|Brandt» sent notes_brandt_2031.txt, not brandt_count or brandts_a.pdf"
 # Each file is refused, at the line that ends in "# here".
 BAD_POLICIES = (
     'base = "personal"\nbase = "broad" # here\n',
@@ -152,6 +153,7 @@ def policy_golden():
     rng = random.Random(4)
     cases = [_case(*marked.parse(line)[:2], "personal") for line in marked.lines("personal_cases.txt")]
     cases += [_case(text, [] if "\\" in text else found, OWN_POLICY) for text, found, _ in map(marked.parse, OWN_CASES)]
+    cases.append(_case(*marked.parse(FILE_NAMES)[:2], "broad"))
     for number in range(160):
         text = awkward_document(rng) if number % 4 == 0 else awkward_text(rng, 16)
         cases.append(_case(text, wild_mentions(rng, readable(text).text), pick(rng, ("broad", "personal"))))

@@ -10,6 +10,8 @@ import pytest
 import rule_goldens
 
 from piicrf import Detector, PiicrfError, Policy
+from piicrf.masking.masker import Masker
+from piicrf.policy.selection import Selection
 from piicrf.text.view import readable
 
 PERSONAL = Policy.load("personal")
@@ -106,6 +108,14 @@ def test_a_policy_file_of_an_earlier_release_means_what_it_did():
 def test_a_secret_is_masked_elsewhere_unless_it_is_a_common_word():
     for password, count in ("gooseberry", 2), ("postgres", 1):
         assert len(rule_goldens.select(f"DB_PASS={password}\nrun {password}", [], PERSONAL)) == count
+
+
+def test_a_name_is_carried_into_file_names_but_not_into_code():
+    text, mentions, _ = marked.parse(rule_goldens.FILE_NAMES)
+    assert [entity.text for entity in rule_goldens.select(text, mentions, PERSONAL)] == ["Brandt", "brandt"]
+    masker = Masker(Selection())
+    masker.learn(text, mentions)
+    assert [entity.text for entity in masker.spans("open BRANDT2031.pdf as brandt_file", [])] == ["BRANDT"]
 
 
 def test_an_allowed_value_covers_its_spans():

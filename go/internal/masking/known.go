@@ -246,7 +246,7 @@ func counts(reach policy.Reach, text string, start, end int, answer bool) bool {
 	if reach == policy.Answers {
 		return answer && isWhole
 	}
-	return answer || isWhole
+	return answer || isWhole || reach == policy.AnyCase && policy.InFileName(text, end)
 }
 
 func insideWord(text string, at int) bool {

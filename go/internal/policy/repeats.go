@@ -3,6 +3,7 @@ package policy
 import (
 	_ "embed"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -58,8 +59,16 @@ func repeats(text string, found []Span) []Span {
 			anyCase.add(entity.Text, found[at])
 		}
 	}
-	return append(asWritten.find(text), anyCase.find(text)...)
+	places := append(asWritten.find(text), anyCase.find(text)...)
+	if strings.Contains(text, "_") {
+		parted := anyCase.find(strings.ReplaceAll(text, "_", "-"))
+		places = append(places, slices.DeleteFunc(parted, func(s Span) bool { return !InFileName(text, s.End) })...)
+	}
+	return places
 }
+
+// InFileName reports whether what ends here is part of a document's name, such as ines_brandt_2031.pdf.
+func InFileName(text string, end int) bool { return matches("rest_of_file_name", after(text, end)) }
 
 //go:embed data/common_words.txt
 var commonWordsFile string

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from piicrf.masking.placeholders import LITERAL
 from piicrf.masking.quoting import ESCAPABLE, TELLING_LENGTH, pieces_of
-from piicrf.policy.repeats import Reach, reach_of
+from piicrf.policy.repeats import Reach, in_file_name, reach_of
 from piicrf.policy.selection import Selection, select
 from piicrf.policy.tables import allowed_cells
 from piicrf.spans import Entity
@@ -152,7 +152,7 @@ def _counts(reach: Reach, text: str, start: int, end: int, answer: bool) -> bool
     is_whole = not _INSIDE_WORD.match(text, start) and not _INSIDE_WORD.match(text, end)
     if reach == Reach.ANSWERS:
         return answer and is_whole
-    return answer or is_whole
+    return answer or is_whole or reach == Reach.ANY_CASE and in_file_name(text, end)
 
 
 def _views(text: str) -> list[View]:

@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import cache
 
 from piicrf.policy.builtin import matches, read_text
+from piicrf.policy.rules import after
 from piicrf.spans import Entity
 from piicrf.text.words import LETTERS, Values, fold
 
@@ -45,7 +46,17 @@ def repeats(text: str, found: Sequence[Entity]) -> list[Entity]:
     for entity in found:
         if (reach := reach_of(entity)) in values:
             values[reach].add(entity.text, entity)
-    return [replace(entity, start=start, end=end) for each in values.values() for start, end, entity in each.find(text)]
+    places = [place for each in values.values() for place in each.find(text)]
+    if "_" in text:
+        places += [
+            place for place in values[Reach.ANY_CASE].find(text.replace("_", "-")) if in_file_name(text, place[1])
+        ]
+    return [replace(entity, start=start, end=end) for start, end, entity in places]
+
+
+def in_file_name(text: str, end: int) -> bool:
+    """Whether what ends here is part of a document's name, such as ines_brandt_2031.pdf."""
+    return matches("rest_of_file_name", after(text, end))
 
 
 @cache
