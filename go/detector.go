@@ -81,11 +81,14 @@ func (d *Detector) detect(ctx context.Context, text string, selection *selection
 		return nil, ErrTooLong
 	}
 	readable := view.Readable(text)
-	tables := policy.FindTables(text, readable)
+	var tables *policy.Tables
 	var tagged []tagger.Span
 	var matches policy.Matches
 	parallel.Both(len(text) > 512,
-		func() { tagged, err = d.tagger.Spans(ctx, tables.Form, selection.outsidePenalty, memory) },
+		func() {
+			tables = policy.FindTables(text, readable)
+			tagged, err = d.tagger.Spans(ctx, tables.Form, selection.outsidePenalty, memory)
+		},
 		func() { matches = selection.Policy.Find(readable.Text) })
 	if err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ type data struct {
 type entry struct {
 	Name, Label, Labels, Needs, Check string
 	Prefixes, Rest, Sample            string
+	Run                               int
 	Multiline                         bool
 	Pattern, Require, Unless          string
 	UnlessBefore                      string `toml:"unless_before"`
@@ -126,7 +127,7 @@ func (d *data) checks() map[string]func(string) int {
 func (d *data) rule(e entry, checks map[string]func(string) int) *rule {
 	r := &rule{
 		name: e.Name, label: e.Label, labels: strings.Fields(d.expand(e.Labels, " ")), needs: strings.Fields(d.expand(e.Needs, " ")),
-		multiline: e.Multiline, check: checks[e.Check], pattern: d.compile(e.Pattern),
+		multiline: e.Multiline, run: e.Run, check: checks[e.Check], pattern: d.compile(e.Pattern),
 		require: d.compile(e.Require), unless: d.compile(e.Unless),
 		unlessBefore: d.compile(e.UnlessBefore), unlessAfter: d.compile(e.UnlessAfter), unlessPath: e.UnlessPath,
 	}

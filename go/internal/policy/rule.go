@@ -17,6 +17,7 @@ type rule struct {
 	pattern                                    *regexp.Regexp
 	groups                                     []int // the first of these that took part is the value
 	needs                                      []string
+	run                                        int
 	multiline, unlessPath                      bool
 	require, unless, unlessBefore, unlessAfter *regexp.Regexp
 	check                                      func(value string) (length int)
@@ -47,7 +48,7 @@ func (r *rule) places(text, lower string) (lines [][2]int) {
 		if len(r.needs) == 0 || slices.ContainsFunc(r.needs, func(word string) bool { return strings.Contains(lower, word) }) {
 			return [][2]int{{0, len(lower)}}
 		}
-		return nil
+		return linesWithRun(lower, r.run)
 	}
 	for _, need := range r.needs {
 		word, mustEnd := strings.CutSuffix(need, "!")
@@ -67,6 +68,32 @@ func (r *rule) places(text, lower string) (lines [][2]int) {
 	}
 	slices.SortFunc(lines, func(a, b [2]int) int { return a[0] - b[0] })
 	return slices.Compact(lines)
+}
+
+// linesWithRun returns each group of lines that have so many characters of a key in a row, with the line after it.
+func linesWithRun(lower string, run int) (groups [][2]int) {
+	if run == 0 {
+		return nil
+	}
+	start, length, found, foundAbove := 0, 0, false, false
+	for at := 0; at <= len(lower); at++ {
+		if at < len(lower) && lower[at] != '\n' {
+			if b := lower[at]; 'a' <= b && b <= 'z' || '-' <= b && b <= '9' || b == '_' || b == '+' || b == '~' {
+				length++
+				found = found || length == run
+			} else {
+				length = 0
+			}
+			continue
+		}
+		if foundAbove {
+			groups[len(groups)-1][1] = at
+		} else if found {
+			groups = append(groups, [2]int{start, at})
+		}
+		start, length, found, foundAbove = at+1, 0, false, found
+	}
+	return groups
 }
 
 func (r *rule) accepts(text string, start, end int) bool {

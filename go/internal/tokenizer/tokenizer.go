@@ -37,6 +37,9 @@ type model interface {
 func (t *Tokenizer) Encode(text string) []Token {
 	// Prose has about four bytes a token.
 	encoder := encoder{Tokenizer: t, text: text, tokens: make([]Token, 0, len(text)/3), word: make([]char, 0, 16)}
+	if len(text) > 1000 {
+		encoder.known = map[string][]cut{}
+	}
 	t.normalizer.each(text, encoder.add)
 	encoder.endWord()
 	tokens := encoder.tokens
@@ -61,6 +64,7 @@ type encoder struct {
 	word   []char
 	key    []byte
 	cuts   []cut
+	known  map[string][]cut // of words that the text has had; nil for a short text
 }
 
 func (e *encoder) add(c char) {

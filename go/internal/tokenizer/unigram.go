@@ -12,6 +12,9 @@ import (
 // unknownPenalty is how much less likely than the rarest piece an unknown character is, in logarithms.
 const unknownPenalty = 10
 
+// mostKnownWords bounds the memory of one call to Encode.
+const mostKnownWords = 4096
+
 // unigram cuts a word into the pieces whose log probabilities have the largest sum.
 type unigram struct {
 	ids          map[string]int32
@@ -50,8 +53,25 @@ func parseUnigram(file modelFile) (*unigram, error) {
 	return u, nil
 }
 
-// addPieces breaks ties as the tokenizers library does: the longer last piece wins.
-func (u *unigram) addPieces(e *encoder, word []char) {
+// bestCuts looks up every part of the word, so a long text remembers its first words: most of them come again.
+func (u *unigram) bestCuts(e *encoder, word []char) []cut {
+	e.key = e.key[:0]
+	for _, c := range word {
+		e.key = utf8.AppendRune(e.key, c.r)
+	}
+	if cuts, ok := e.known[string(e.key)]; ok {
+		return cuts
+	}
+	if e.known == nil || len(e.known) >= mostKnownWords || len(word) > u.longest {
+		return u.search(e, word)
+	}
+	whole := string(e.key)
+	e.known[whole] = slices.Clone(u.search(e, word))
+	return e.cuts
+}
+
+// search breaks ties as the tokenizers library does: the longer last piece wins.
+func (u *unigram) search(e *encoder, word []char) []cut {
 	e.cuts = append(e.cuts[:0], cut{})
 	for range word {
 		e.cuts = append(e.cuts, cut{score: math.Inf(-1)})
@@ -73,11 +93,15 @@ func (u *unigram) addPieces(e *encoder, word []char) {
 			}
 		}
 	}
-	first := len(e.tokens)
+	return e.cuts
+}
+
+func (u *unigram) addPieces(e *encoder, word []char) {
+	cuts, first := u.bestCuts(e, word), len(e.tokens)
 	for to := len(word); to > 0; {
-		last := e.cuts[to]
-		for last.id == u.unknown && last.from > 0 && e.cuts[last.from].id == u.unknown { // unknown runs are one token
-			last.from = e.cuts[last.from].from
+		last := cuts[to]
+		for last.id == u.unknown && last.from > 0 && cuts[last.from].id == u.unknown { // unknown runs are one token
+			last.from = cuts[last.from].from
 		}
 		e.tokens = append(e.tokens, Token{word[last.from].start, word[to-1].end, last.id, last.from > 0})
 		to = last.from

@@ -72,7 +72,7 @@ def builtin() -> Builtin:
             entry["name"],
             entry.get("label", ""),
             groups=tuple(range(1, patterns["pattern"].groups + 1)),
-            needs=tuple(expand(entry.get("needs", ""), " ").split()),
+            needs=() if "run" in entry else tuple(expand(entry.get("needs", ""), " ").split()),
             multiline=entry.get("multiline", False),
             unless_path=entry.get("unless_path", False),
             check=checks[entry["check"]] if "check" in entry else None,
