@@ -15,6 +15,8 @@ var (
 	identifier = regexp.MustCompile(`^[\w$./:+=|-]*$`)
 	setting    = regexp.MustCompile(`^[a-z][a-z0-9_./-]*$`)
 	fieldName  = regexp.MustCompile(`^[a-z_$][\w-]*$`)
+	timeField  = regexp.MustCompile(`_(at|ms|time)$`)
+	randomID   = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(:\d{1,4})?$`)
 	dataURL    = regexp.MustCompile(`^data:[\w/.+;=-]{0,100};base64,\S{64}`)
 	// OpenAI encrypts some arguments of Codex's tools, such as a subagent's task, as Fernet tokens.
 	encryptedArgument = regexp.MustCompile(`^gAAAAA[\w-]+=*$`)
@@ -45,14 +47,13 @@ var keptAtTop = setOf(`model seed logit_bias max_tokens max_completion_tokens ma
 
 // structuredAtTop are the other top-level fields whose parts the tables below describe.
 var structuredAtTop = setOf(`access_programs audio background_options betas billing_policy cache_control compaction
-	container context_management conversation diagnostics encoding_format fallbacks function_call image include inference_geo
-	mcp_servers modalities moderation prediction previous_response_id
-	prompt_cache_options prompt_cache_retention reasoning reasoning_effort
-	service_tier speed stop stop_sequences stream_options thinking thread tool_choice truncation user_profile_id
-	verbosity web_search_options workspace_id`)
+	container context_management conversation diagnostics encoding_format fallbacks function_call image include
+	inference_geo mcp_servers modalities moderation prediction previous_response_id prompt_cache_options
+	prompt_cache_retention reasoning reasoning_effort service_tier speed stop stop_sequences stream_options thinking
+	thread tool_choice truncation user_profile_id verbosity web_search_options workspace_id`)
 
 // structuredBelow are the deeper fields whose objects the tables describe. In any other object, a field called id or
-// type is the user's own. The last line is for compatible servers, which put signatures there.
+// type is the user's own. The last two lines are for Codex, and for compatible servers, which put signatures there.
 var structuredBelow = setOf(`acknowledged_safety_checks action actions add allowed_tools always annotations approximate
 	block_binding caching caller citations clear_at_least client_tool_results configs content crop custom default_config
 	definition edits environment error experimental file filters format frames from function grammar hybrid_search
@@ -61,25 +62,26 @@ var structuredBelow = setOf(`acknowledged_safety_checks action actions add allow
 	require_approval results server_tool_results size skills source sources state_changes summary svg svg_usage tabs
 	task_budget text to tool tool_calls tool_changes tool_configuration tool_references tools transformations trigger
 	url_sources user_input user_location variables voice
+	internal_chat_message_metadata_passthrough content_item_metadata provenance
 	extra_content google provider_specific_fields reasoning_details thinking_blocks`)
 
 // settingFields keep a value that is one lower-case word.
 var settingFields = setOf(`action allowed_callers background betas bill_to button clear_at complexity context
-	context_compression cyber deadline detail display effort encoding_format environment error_code execution fallbacks
-	file_type format function_call generate_summary include inference_geo input_fidelity keep media_type modalities mode
-	moderation moderation_stage output_format oversized_image phase prefix_mismatch_behavior quality ranker reason
-	reasoning_effort require_approval response_inclusion role search_content_types search_context_size service_tier speed
-	status stop_reason summary syntax tool_choice truncation type verbosity voice`)
+	content_item_kinds context_compression cyber deadline detail display effort encoding_format environment error_code
+	execution fallbacks file_type format function_call generate_summary include inference_geo input_fidelity keep
+	media_type modalities mode moderation moderation_stage output_format oversized_image phase prefix_mismatch_behavior
+	quality ranker reason reasoning_effort require_approval response_inclusion role search_content_types
+	search_context_size service_tier speed status stop_reason summary syntax tool_choice truncation type verbosity
+	voice`)
 
 // idFields keep a value that is an identifier.
 var idFields = setOf(`allowed_domains allowed_tools approval_request_id blocked_domains call_id caller_id
-	clear_tool_inputs comparison_response_id completion_window connector_id container container_id continuation_id conversation
-	country current_time deadline download_id exclude_tools file_id file_ids fingerprint id item_id key keys
-	mcp_server_name memory_limit model namespace previous_message_id previous_response_id
-	prompt_cache_retention retrieved_at server_label
-	server_name signature size skill_id tab_id thought_signature thought_signatures
-	timezone tool_call_id tool_id tool_name tool_names
-	tool_use_id toolset_name ttl tunnel_id user_profile_id vector_store_ids version workspace_id`)
+	clear_tool_inputs comparison_response_id completion_window connector_id container container_id continuation_id
+	conversation country current_time deadline download_id exclude_tools file_id file_ids fingerprint id item_id key keys
+	mcp_server_name memory_limit model namespace previous_message_id previous_response_id prompt_cache_retention
+	retrieved_at server_label server_name signature size skill_id tab_id thought_signature thought_signatures timezone
+	tool_call_id tool_id tool_name tool_names tool_use_id toolset_name ttl tunnel_id turn_id user_profile_id
+	vector_store_ids version workspace_id`)
 
 // keptFields are kept whatever they hold: the provider's own data, and what it needs to reach a tool's server.
 var keptFields = setOf(`encrypted_content encrypted_index encrypted_stdout network_policy`)

@@ -36,21 +36,31 @@ type leaf struct {
 
 func (l leaf) isNumber() bool { return l.literal[0] != '"' }
 
-// leafTest says whether a string or a number of a document may be masked.
-type leafTest func(token gjson.Result, isKey bool) bool
+// token is a string or a number of a document.
+type token struct {
+	gjson.Result
+	isKey bool
+	field string // the last key before it
+}
+
+// leafTest says whether a token may be masked.
+type leafTest func(token) bool
 
 // userData is for JSON in which nothing has a meaning to the provider.
-func userData(gjson.Result, bool) bool { return true }
+func userData(token) bool { return true }
 
 const phoneDigits = 7
 
-// settings is for JSON that the provider may check. It keeps keys that read as a field's name, and numbers that are
-// shorter than a phone's.
-func settings(token gjson.Result, isKey bool) bool {
-	if token.Type == gjson.Number {
-		return len(token.Raw) >= phoneDigits && !strings.ContainsAny(token.Raw, ".eE")
+// settings is for JSON that the provider may check. It keeps keys that read as a field's name, numbers that are
+// shorter than a phone's, and the times and random ids with which clients mark their requests.
+func settings(t token) bool {
+	switch {
+	case t.isKey:
+		return !fieldName.MatchString(t.Str)
+	case t.Type == gjson.Number:
+		return len(t.Raw) >= phoneDigits && !strings.ContainsAny(t.Raw, ".eE") && !timeField.MatchString(t.field)
 	}
-	return !isKey || !fieldName.MatchString(token.Str)
+	return !strings.HasSuffix(t.field, "id") || !randomID.MatchString(t.Str)
 }
 
 // textPassage reads a string as it is written, so that what the model copies from it comes back byte for byte.
@@ -61,13 +71,16 @@ func textPassage(value gjson.Result) *passage {
 
 // quotedPassage reads a string that must stay valid JSON, if it is that.
 func quotedPassage(value gjson.Result, takes leafTest) *passage {
-	text := decoded(value)
-	if !strings.ContainsAny(text, "{[") || !json.Valid([]byte(text)) {
+	if !holdsJSON(value) {
 		return textPassage(value)
 	}
-	p := documentPassage("", gjson.Result{Raw: text}, takes)
+	p := documentPassage("", gjson.Result{Raw: decoded(value)}, takes)
 	p.value, p.quoted = value, true
 	return p
+}
+
+func holdsJSON(value gjson.Result) bool {
+	return strings.ContainsAny(value.Str, "{[") && json.Valid([]byte(decoded(value)))
 }
 
 const jsonSpace = " \t\r\n"
@@ -76,24 +89,26 @@ const jsonSpace = " \t\r\n"
 func documentPassage(prefix string, value gjson.Result, takes leafTest) *passage {
 	var view strings.Builder
 	view.WriteString(prefix)
-	p, document := &passage{value: value}, value.Raw
+	p, document, field := &passage{value: value}, value.Raw, ""
 	for at := 0; len(p.leaves) <= maxTexts; {
 		gap := strings.IndexAny(document[at:], `"-0123456789`)
 		if gap < 0 {
 			view.WriteString(document[at:])
 			break
 		}
-		token := gjson.Parse(document[at+gap:])
-		token.Index = value.Index + at + gap
-		text, quotes := token.Raw, ""
-		if token.Type == gjson.String {
-			text, quotes = decoded(token), `"`
+		t := token{Result: gjson.Parse(document[at+gap:]), field: field}
+		t.Index = value.Index + at + gap
+		text, quotes := t.Raw, ""
+		if t.Type == gjson.String {
+			text, quotes = decoded(t.Result), `"`
 		}
 		view.WriteString(document[at:at+gap] + quotes)
-		at += gap + len(token.Raw)
-		isKey := strings.HasPrefix(strings.TrimLeft(document[at:], jsonSpace), ":")
-		if text != "" && takes(token, isKey) {
-			p.leaves = append(p.leaves, leaf{token.Raw, token.Index, view.Len(), view.Len() + len(text)})
+		at += gap + len(t.Raw)
+		if t.isKey = strings.HasPrefix(strings.TrimLeft(document[at:], jsonSpace), ":"); t.isKey {
+			field = text
+		}
+		if text != "" && takes(t) {
+			p.leaves = append(p.leaves, leaf{t.Raw, t.Index, view.Len(), view.Len() + len(text)})
 		} else if dataURL.MatchString(text) {
 			text = "" // a file tells the detector nothing
 		}

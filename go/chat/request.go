@@ -169,10 +169,10 @@ func (p *parser) otherField(name, value gjson.Result, top object) {
 	case fileFields[key] && top.has(key) && !p.options.PassFiles:
 		p.refuseFile()
 	case key == "metadata":
-		p.document("", value, userData)
+		p.aboutRequest("", value, userData)
 	default:
 		p.key(name)
-		p.document(name.Raw+": ", value, settings)
+		p.aboutRequest(name.Raw+": ", value, settings)
 	}
 }
 
@@ -205,9 +205,19 @@ func (p *parser) key(name gjson.Result) {
 
 // document searches the whole of a value that the tables do not describe.
 func (p *parser) document(prefix string, value gjson.Result, takes leafTest) {
-	p.add(documentPassage(prefix, value, func(token gjson.Result, isKey bool) bool {
-		return takes(token, isKey) && !p.takeFile(token)
-	}))
+	p.add(documentPassage(prefix, value, func(t token) bool { return takes(t) && !p.takeFile(t.Result) }))
+}
+
+// aboutRequest is document for a field that describes the request. Agents put JSON into its strings, and the provider
+// may parse that.
+func (p *parser) aboutRequest(prefix string, value gjson.Result, takes leafTest) {
+	p.document(prefix, value, func(t token) bool {
+		if !holdsJSON(t.Result) {
+			return takes(t)
+		}
+		p.add(quotedPassage(t.Result, settings))
+		return false
+	})
 }
 
 func (p *parser) value(value gjson.Result, s scope) {

@@ -75,6 +75,9 @@ func TestOnlyPersonalDataChanges(t *testing.T) {
 			"input":[{"type":"function_call_output","output":[{"type":"thinking","signature":"«Bob|[N_2]»"}]}]}`,
 		"the provider's own ciphertext": `{"input":[{"type":"function_call","arguments":"{\"message\":\"gAAAAA-Ann-\"}"},
 			{"role":"assistant","provider_specific_fields":{"thought_signatures":["Ann"]}},{"role":"user","content":"gAAAAA-«Bob|[N_1]»-"}]}`,
+		"an agent's bookkeeping": `{"input":[{"internal_chat_message_metadata_passthrough":{"content_item_metadata":[{"provenance":{"type":"secret"}}]}}],
+			"client_metadata":{"turn_id":"0aaaaaaa-aaaa-aaaa-aaaa-5550173aaaaa","key":"0aaaaaaa-aaaa-aaaa-aaaa-«5550173|[P_1]»",
+			"x":"{\"started_at\":5550173,\"n\":«5550173|\"[P_1]\"»,\"/x/«Ann|[N_1]»\":{}}"}}`,
 		"letter case": `{"MESSAGES":[{"Role":"user","Content":"«Ann|[N_1]»"}]}`,
 		"variables":   `{"prompt":{"id":"Ann","variables":{"id":"«Ann|[N_1]»","x":{"type":"input_text","text":"«Bob|[N_2]»"}}}}`,
 		"thinking": `{"messages":[{"role":"user","content":"«Ann|[N_1]»"},{"role":"assistant","content":[
