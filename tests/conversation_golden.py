@@ -21,7 +21,7 @@ _VALUES = [
     "\u79c0\u82f1",
     "admin",
     'a"b',
-    *["ANN", "ann", "ZO\u00cb", "Will", "will", "@Override", "%s", "$&", "Lee & Ann"],
+    *["ANN", "ann", "AnnLee", "ZO\u00cb", "Will", "will", "@Override", "%s", "$&", "Lee & Ann"],
     *["O'Rourke", "O'\\''Rourke", "o&#39;rourke", "Rourke", "k9k9k9,\n  12\t+k8k8k8", '{"n": 4200.5}'],
 ]
 _LONG = "k9/" * 25

@@ -41,13 +41,20 @@ def test_a_value_is_carried_as_far_as_it_is_telling(first, second, expected):
     assert restore(expected, masker.mapping) == parse(second)[0]
 
 
-def test_a_doubtful_word_is_carried_only_into_answers_until_it_is_found_with_confidence():
+@pytest.mark.parametrize("word", ["gizmo", "@parseRow", "RowParser", "MAX_ROWS"])
+def test_a_doubtful_word_of_code_is_carried_only_into_answers_until_it_is_found_with_confidence(word):
     masker = Masker(Selection())
-    assert mask(masker, "«X|Lexer»", confidence=0.3) == "[X_1]"
-    assert mask(masker, "Lexer") == "Lexer"
-    assert mask(masker, "Lexer lexer", answer=True) == "[X_1] lexer"
-    mask(masker, "«X|Lexer»")
-    assert mask(masker, "Lexer") == "[X_1]"
+    assert mask(masker, f"«X|{word}»", confidence=0.3) == "[X_1]"
+    assert mask(masker, word) == word
+    assert mask(masker, word, answer=True) == "[X_1]"
+    mask(masker, f"«X|{word}»")
+    assert mask(masker, word) == "[X_1]"
+
+
+def test_a_doubtful_name_is_carried_as_it_is_written():
+    masker = Masker(Selection())
+    mask(masker, "«X|Tiller» «X|سلمى»", confidence=0.3)
+    assert mask(masker, "Tiller tiller سلمى") == "[X_1] tiller [X_2]"
 
 
 def test_a_keyed_placeholder_in_an_answer_keeps_its_value_when_the_history_is_trimmed():

@@ -9,10 +9,14 @@ import (
 	"unicode/utf8"
 )
 
-// Below this confidence, one word that the model found is doubtful.
+// Below this confidence, the model's finding is doubtful.
 const doubtful = 0.5
 
-var shortNumber = regexp.MustCompile(`^[0-9]{1,3}$`)
+var (
+	shortNumber = regexp.MustCompile(`^[0-9]{1,3}$`)
+	asciiWord   = regexp.MustCompile(`^[A-Za-z_]+$`)
+	unlikeAName = regexp.MustCompile(`^[a-z]|_|[a-z][A-Z]`)
+)
 
 // Reach says how far a found value is carried to its other occurrences.
 type Reach int
@@ -36,16 +40,16 @@ func ReachOf(value, source string, confidence float64) Reach {
 		return Answers
 	case source == "model" && asListed[word]:
 		return Nowhere
-	case source == "model" && confidence < doubtful && isOneWord(word):
-		return Answers
+	case source == "model" && confidence < doubtful:
+		// Doubtful words that are written like names are often names, and keeping them back would leak.
+		if asciiWord.MatchString(word) && unlikeAName.MatchString(word) {
+			return Answers
+		}
+		return AsWritten
 	case length == 2 || folded[Fold(word)]:
 		return AsWritten
 	}
 	return AnyCase
-}
-
-func isOneWord(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !IsWordRune(r) || '0' <= r && r <= '9' })
 }
 
 // repeats returns the longest found value at each whole-word position, with its first finding's label and confidence.

@@ -9,13 +9,14 @@ from functools import cache
 from piicrf.policy.builtin import matches, read_text
 from piicrf.policy.rules import after
 from piicrf.spans import Entity
-from piicrf.text.words import LETTERS, Values, fold
+from piicrf.text.words import Values, fold
 
-# Below this confidence, one word that the model found is doubtful.
+# Below this confidence, the model's finding is doubtful.
 DOUBTFUL = 0.5
 
 _SHORT_NUMBER = re.compile("[0-9]{1,3}")
-_ONE_WORD = re.compile(f"(?:(?![0-9])[_{LETTERS}])+")
+_ASCII_WORD = re.compile("[A-Za-z_]+")
+_UNLIKE_A_NAME = re.compile("^[a-z]|_|[a-z][A-Z]")
 
 
 class Reach(IntEnum):
@@ -35,8 +36,9 @@ def reach_of(entity: Entity) -> Reach:
     as_listed, folded = _common_words()
     if entity.source == "model" and word in as_listed:
         return Reach.NOWHERE
-    if entity.source == "model" and entity.confidence < DOUBTFUL and _ONE_WORD.fullmatch(word):
-        return Reach.ANSWERS
+    if entity.source == "model" and entity.confidence < DOUBTFUL:
+        # Doubtful words that are written like names are often names, and keeping them back would leak.
+        return Reach.ANSWERS if _ASCII_WORD.fullmatch(word) and _UNLIKE_A_NAME.search(word) else Reach.AS_WRITTEN
     return Reach.AS_WRITTEN if len(value) == 2 or fold(word) in folded else Reach.ANY_CASE
 
 
