@@ -14,7 +14,7 @@ var layers = []string{
 	"internal/parallel", "internal/strictjson",
 	"internal/crf", "internal/text", "internal/tokenizer", "internal/bundle", "internal/tagger", "internal/policy", "internal/masking",
 	"policy", ".", "onnx",
-	"internal/service", "server", "chat", "gateway", "internal/activity", "internal/agents", "cmd",
+	"internal/fingerprints", "internal/service", "server", "chat", "gateway", "internal/activity", "internal/agents", "cmd",
 	"internal/golden", "internal/testbed", // for tests alone
 }
 

@@ -79,7 +79,7 @@ func plain(written string) string {
 		}
 		spaced.WriteRune(r)
 	}
-	return fold(strings.Join(strings.FieldsFunc(spaced.String(), func(r rune) bool { return !inNames.has(r) }), "_"))
+	return Fold(strings.Join(strings.FieldsFunc(spaced.String(), func(r rune) bool { return !inNames.has(r) }), "_"))
 }
 
 var inNames = runeRanges{'0', '9', 'A', 'Z', 'a', 'z', 0xc0, 0x1fff, 0x3040, 0xd7ff}

@@ -38,16 +38,16 @@ func privateMentions(text string, mentions, ruled []Span) []Span {
 	for _, name := range names {
 		nameStarts[name.Start] = true
 		if longer(name.in(text), 2) {
-			nameWords[fold(name.in(text))] = true
+			nameWords[Fold(name.in(text))] = true
 		}
 	}
 	for _, s := range mentions {
 		if indirect[s.Label] != "" && (inAddress.cover(s) || belongsToPerson(text, s, people, nameWords)) {
-			private[fold(s.in(text))] = true
+			private[Fold(s.in(text))] = true
 		}
 	}
 	return slices.DeleteFunc(mentions, func(s Span) bool {
-		return isName(s) && !nameStarts[s.Start] || indirect[s.Label] != "" && !private[fold(s.in(text))]
+		return isName(s) && !nameStarts[s.Start] || indirect[s.Label] != "" && !private[Fold(s.in(text))]
 	})
 }
 
@@ -77,11 +77,11 @@ func privateNames(text string, mentions []Span, identifiers ranges) (found []Spa
 	for _, name := range names {
 		if len(name) == 1 && matches("persona_before", before(text, name[0].Start)) &&
 			matches("persona_after", after(text, name[0].End)) {
-			personas[fold(name[0].in(text))] = true
+			personas[Fold(name[0].in(text))] = true
 		}
 	}
 	names = slices.DeleteFunc(names, func(name []Span) bool {
-		return !slices.ContainsFunc(name, func(part Span) bool { return !personas[fold(part.in(text))] })
+		return !slices.ContainsFunc(name, func(part Span) bool { return !personas[Fold(part.in(text))] })
 	})
 	// A famous name with a private person's details or introduction is a namesake's.
 	plain, famous, surnames := make([]bool, len(names)), make([]bool, len(names)), map[string]bool{}
@@ -90,11 +90,11 @@ func privateNames(text string, mentions []Span, identifiers ranges) (found []Spa
 		whole := last.at(name[0].Start, last.End)
 		plain[at] = len(identifiers.gaps(text, whole, near)) == 0 && !hasCue("name", wordsBefore(text, whole), nameCueWords)
 		if famous[at] = plain[at] && liesWithin(text, whole, builtin().famous.find); famous[at] {
-			surnames[fold(last.in(text))] = true
+			surnames[Fold(last.in(text))] = true
 		}
 	}
 	for at, name := range names {
-		if !famous[at] && !(plain[at] && len(name) == 1 && surnames[fold(name[0].in(text))]) {
+		if !famous[at] && !(plain[at] && len(name) == 1 && surnames[Fold(name[0].in(text))]) {
 			found = append(found, name...)
 		}
 	}
@@ -121,7 +121,7 @@ func belongsToPerson(text string, mention Span, people ranges, nameWords map[str
 		return isNear
 	}
 	if value := mention.in(text); kind == "page" && (matches("profile_url", value) ||
-		slices.ContainsFunc(words(fold(value)), func(word string) bool { return nameWords[word] })) {
+		slices.ContainsFunc(words(Fold(value)), func(word string) bool { return nameWords[word] })) {
 		return true
 	}
 	if kind == "page" && matches("public_url", mention.in(text)) {
@@ -153,7 +153,7 @@ func groups(text string, mentions []Span, labels []string, joins func(gap string
 	return all
 }
 
-func wordsBefore(text string, span Span) []string { return words(fold(before(text, span.Start))) }
+func wordsBefore(text string, span Span) []string { return words(Fold(before(text, span.Start))) }
 
 // hasCue looks at the last count words, alone and in pairs.
 func hasCue(kind string, words []string, count int) bool {

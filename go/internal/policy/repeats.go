@@ -87,6 +87,3 @@ var commonWords = sync.OnceValues(func() (asListed, folded map[string]bool) {
 	}
 	return asListed, folded
 })
-
-// Fold gives the text in the letter case in which values are compared.
-func Fold(text string) string { return fold(text) }

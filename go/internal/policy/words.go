@@ -37,8 +37,8 @@ func (s runeRanges) has(r rune) bool {
 // IsWordRune is true for letters, digits, underscores and accents, but for those of scripts without spaces.
 func IsWordRune(r rune) bool { return r == '_' || letters.has(r) }
 
-// pieces cuts a text into runs of word runes and single other characters, and gives each with its byte offset.
-func pieces(text string, inWord func(rune) bool) iter.Seq2[int, string] {
+// runs cuts a text into runs of word runes and single other characters, and gives each with its byte offset.
+func runs(text string, inWord func(rune) bool) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		start, afterWordRune := 0, false
 		for at, r := range text {
@@ -60,16 +60,16 @@ func hasWord(text string) bool {
 }
 
 func words(text string) (all []string) {
-	for _, piece := range pieces(text, letters.has) {
-		if hasWord(piece) {
-			all = append(all, piece)
+	for _, run := range runs(text, letters.has) {
+		if hasWord(run) {
+			all = append(all, run)
 		}
 	}
 	return all
 }
 
-// fold gives lower case, with one kind of sigma.
-func fold(text string) string {
+// Fold gives lower case, with one kind of sigma.
+func Fold(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == 'ς' {
 			return 'σ'
@@ -89,11 +89,11 @@ type node struct {
 	span     *Span
 }
 
-func (v *values) key(piece string) string {
+func (v *values) key(run string) string {
 	if v.ignoreCase {
-		return fold(piece)
+		return Fold(run)
 	}
-	return piece
+	return run
 }
 
 func (v *values) add(value string, span Span) {
@@ -101,14 +101,14 @@ func (v *values) add(value string, span Span) {
 		return
 	}
 	n := &v.root
-	for _, piece := range pieces(value, IsWordRune) {
+	for _, run := range runs(value, IsWordRune) {
 		if n.children == nil {
 			n.children = map[string]*node{}
 		}
-		if n.children[v.key(piece)] == nil {
-			n.children[v.key(piece)] = new(node)
+		if n.children[v.key(run)] == nil {
+			n.children[v.key(run)] = new(node)
 		}
-		n = n.children[v.key(piece)]
+		n = n.children[v.key(run)]
 	}
 	if n.span == nil {
 		n.span = &span
@@ -120,17 +120,17 @@ func (v *values) find(text string) (found []Span) {
 	if v.root.children == nil {
 		return nil
 	}
-	for start, first := range pieces(text, IsWordRune) {
+	for start, first := range runs(text, IsWordRune) {
 		if v.root.children[v.key(first)] == nil {
 			continue
 		}
 		n, longest := &v.root, Span{}
-		for offset, piece := range pieces(text[start:], IsWordRune) {
-			if n = n.children[v.key(piece)]; n == nil {
+		for offset, run := range runs(text[start:], IsWordRune) {
+			if n = n.children[v.key(run)]; n == nil {
 				break
 			}
 			if n.span != nil {
-				longest = n.span.at(start, start+offset+len(piece))
+				longest = n.span.at(start, start+offset+len(run))
 			}
 		}
 		if longest.End > 0 {
