@@ -5,8 +5,8 @@ import pytest
 from piicrf.errors import PiicrfError
 from piicrf.synth import generate
 from piicrf.synth.dice import Dice
-from piicrf.synth.pieces import plain
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.segments import plain
 from piicrf.synth.syntax import parse
 
 

@@ -9,9 +9,9 @@ from piicrf.synth import generate, locale_tables
 from piicrf.synth.dice import Dice
 from piicrf.synth.inflection import inflect
 from piicrf.synth.mix import LANGUAGE_WEIGHTS
-from piicrf.synth.pieces import Piece, assemble, plain
 from piicrf.synth.scene import CODED_SLOTS, PERSONAL, Scene, Stage
 from piicrf.synth.scripts import word_pieces
+from piicrf.synth.segments import Segment, assemble, plain
 from piicrf.synth.split import split_of
 from piicrf.synth.variation import vary_nouns
 
@@ -47,20 +47,24 @@ def test_every_row_of_the_tables_can_be_drawn():
 @pytest.mark.parametrize("language", LANGUAGE_WEIGHTS)
 def test_every_personal_slot_has_values(language):
     for slot in filter(str.isupper, CODED_SLOTS):
-        for pieces in drawn(language, slot, 8):
-            labelled = [piece for piece in pieces if piece.label]
-            assert labelled and all(piece.label in PERSONAL and piece.text == piece.text.strip() for piece in labelled)
+        for segments in drawn(language, slot, 8):
+            labelled = [segment for segment in segments if segment.label]
+            assert labelled and all(
+                segment.label in PERSONAL and segment.text == segment.text.strip() for segment in labelled
+            )
 
 
 @pytest.mark.parametrize("language", SCRIPTS)
 @pytest.mark.parametrize("slot", ["FULLNAME", "CITY", "STATE", "COUNTRY", "STREET"])
 def test_names_and_places_are_mostly_in_the_script_of_the_language(language, slot):
-    assert sum(script(plain(pieces)) in SCRIPTS[language].split() for pieces in drawn(language, slot)) > 80
+    assert sum(script(plain(segments)) in SCRIPTS[language].split() for segments in drawn(language, slot)) > 80
 
 
 @pytest.mark.parametrize(("language", "foreign_mark"), [("zh", "·"), ("ja", "・"), ("ko", " ")])
 def test_local_names_put_the_surname_first_and_foreign_ones_last(language, foreign_mark):
-    layouts = Counter(tuple(piece.label or piece.text for piece in pieces) for pieces in drawn(language, "FULLNAME"))
+    layouts = Counter(
+        tuple(segment.label or segment.text for segment in segments) for segments in drawn(language, "FULLNAME")
+    )
     assert layouts.most_common(1)[0][0] == ("SURNAME", "FIRSTNAME")
     assert layouts["FIRSTNAME", foreign_mark, "SURNAME"] > 3
 
@@ -78,7 +82,7 @@ def test_local_names_put_the_surname_first_and_foreign_ones_last(language, forei
     ],
 )
 def test_a_span_grows_only_in_scripts_that_space_their_words(before, value, after, span):
-    example = assemble([Piece(before), Piece(value, "FIRSTNAME"), Piece(after)])
+    example = assemble([Segment(before), Segment(value, "FIRSTNAME"), Segment(after)])
     assert [example.text[s.start : s.end] for s in example.spans] == [span]
 
 
@@ -95,17 +99,17 @@ def test_a_span_grows_only_in_scripts_that_space_their_words(before, value, afte
     ],
 )
 def test_a_preposition_decides_the_case(language, lead, name, label, expected):
-    pieces = [Piece(lead), Piece(name, label)]
-    assert inflect(Dice("case"), pieces, language, split_of(expected))[1] == Piece(expected, label)
+    segments = [Segment(lead), Segment(name, label)]
+    assert inflect(Dice("case"), segments, language, split_of(expected))[1] == Segment(expected, label)
 
 
 def test_only_the_multilingual_mix_has_much_text_in_other_scripts():
     def shares(**arguments):
-        pieces = Counter()
+        segments = Counter()
         for example in itertools.islice(generate(**arguments), 1500):
             for word in example.text.split():
-                pieces[script(word)] += word_pieces(word)
-        return [pieces[name.split()[0]] / pieces.total() for name in SCRIPTS.values()]
+                segments[script(word)] += word_pieces(word)
+        return [segments[name.split()[0]] / segments.total() for name in SCRIPTS.values()]
 
     assert max(shares()) < 0.003
     assert min(shares(multilingual=True)) > 0.007
@@ -121,8 +125,8 @@ def test_the_splits_share_no_value_in_any_language():
 
 
 def test_german_nouns_are_swapped_but_not_values_or_their_cues():
-    pieces = [Piece("Heute liegt der Brief auf dem Tisch, mit dem Kennwort "), Piece("im Garten.", "PASSWORD")]
-    texts = {plain(vary_nouns(Dice(str(seed)), pieces, ["Anker"])) for seed in range(60)}
+    segments = [Segment("Heute liegt der Brief auf dem Tisch, mit dem Kennwort "), Segment("im Garten.", "PASSWORD")]
+    texts = {plain(vary_nouns(Dice(str(seed)), segments, ["Anker"])) for seed in range(60)}
     assert texts == {
         f"Heute liegt der {first} auf dem {second}, mit dem Kennwort im Garten."
         for first in ("Brief", "Anker")

@@ -9,8 +9,8 @@ from piicrf.commands import generate as command
 from piicrf.errors import PiicrfError
 from piicrf.synth import generate
 from piicrf.synth.dice import Dice
-from piicrf.synth.pieces import Piece, assemble, plain
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.segments import Segment, assemble, plain
 from piicrf.synth.syntax import parse
 
 
@@ -36,12 +36,12 @@ def fillings(line, count=30):
     ],
 )
 def test_literals_and_alternatives(line, texts):
-    assert {plain(pieces) for pieces in fillings(line)} == texts
+    assert {plain(segments) for segments in fillings(line)} == texts
 
 
 def test_slots_with_one_number_are_one_person():
-    for pieces in fillings("{FIRSTNAME} {SURNAME} met {FIRSTNAME:2}; {He} said {his} name was {FIRSTNAME}"):
-        example = assemble(pieces)
+    for segments in fillings("{FIRSTNAME} {SURNAME} met {FIRSTNAME:2}; {He} said {his} name was {FIRSTNAME}"):
+        example = assemble(segments)
         first, last, _, again = (example.text[span.start : span.end] for span in example.spans)
         (cluster,) = example.clusters
         mentions = [example.text[start:end] for start, end in cluster]
@@ -50,9 +50,9 @@ def test_slots_with_one_number_are_one_person():
 
 
 def test_a_span_grows_to_its_whole_word_and_two_cannot_share_one():
-    (span,) = assemble([Piece("a "), Piece("34", "AGE"), Piece("yo man")]).spans
+    (span,) = assemble([Segment("a "), Segment("34", "AGE"), Segment("yo man")]).spans
     assert (span.start, span.end) == (2, 6)
-    assert assemble([Piece("Ann", "FIRSTNAME"), Piece("Lee", "SURNAME")]) is None
+    assert assemble([Segment("Ann", "FIRSTNAME"), Segment("Lee", "SURNAME")]) is None
 
 
 def test_a_folder_adds_a_language_a_slot_and_a_type(tmp_path):

@@ -12,12 +12,12 @@ import pytest
 
 from piicrf.synth import record_formats
 from piicrf.synth.dice import Dice
-from piicrf.synth.pieces import Piece, assemble
 from piicrf.synth.records import Table
+from piicrf.synth.segments import Segment, assemble
 
 VALUES = ["O'Neil", 'A & "B", <Co>', "0042"]
 LABELS = ["SURNAME", "COMPANYNAME", "ZIP"]
-TABLE = Table("user", ["surname", "company", "zip"], [[[Piece(*pair)] for pair in zip(VALUES, LABELS, strict=True)]])
+TABLE = Table("user", ["surname", "company", "zip"], [[[Segment(*pair)] for pair in zip(VALUES, LABELS, strict=True)]])
 
 
 def examples(write):

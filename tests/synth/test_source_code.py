@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 
 from piicrf.synth import generate, source_code
-from piicrf.synth.pieces import plain
+from piicrf.synth.segments import plain
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,8 @@ from piicrf.synth.pieces import plain
     ],
 )
 def test_what_may_be_personal_is_unknown_and_the_rest_harmless(line, unknown):
-    pieces = source_code.labelled(line)
-    assert plain(pieces) == line and [piece.text for piece in pieces if piece.label] == unknown
+    segments = source_code.labelled(line)
+    assert plain(segments) == line and [segment.text for segment in segments if segment.label] == unknown
 
 
 def test_code_comes_as_tools_show_it_and_some_has_planted_values():

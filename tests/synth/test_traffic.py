@@ -6,8 +6,8 @@ import json
 from piicrf.synth import generate
 from piicrf.synth.dice import Dice
 from piicrf.synth.listings import listing_table
-from piicrf.synth.pieces import Piece, assemble
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.segments import Segment, assemble
 from piicrf.synth.variation import wrap_lines
 
 
@@ -37,10 +37,10 @@ def test_conversations_are_valid_json():
 
 
 def test_wrapping_keeps_the_words_and_the_values():
-    pieces = [Piece("we drove all the way to "), Piece("San Luis Obispo", "CITY"), Piece(" and ")] * 12
+    segments = [Segment("we drove all the way to "), Segment("San Luis Obispo", "CITY"), Segment(" and ")] * 12
     dice = Dice("wrap")
     for _ in range(20):
-        example = assemble(wrap_lines(dice, pieces))
+        example = assemble(wrap_lines(dice, segments))
         assert [example.text[span.start : span.end] for span in example.spans] == ["San Luis Obispo"] * 12
-        assert [word for word in example.text.split() if word.isalpha()] == assemble(pieces).text.split()
+        assert [word for word in example.text.split() if word.isalpha()] == assemble(segments).text.split()
         assert max(map(len, example.text.split("\n"))) < 100

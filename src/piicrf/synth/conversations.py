@@ -1,8 +1,8 @@
 """Wraps messages as a chat API or a chat log does."""
 
 from piicrf.synth.dice import Dice
-from piicrf.synth.pieces import Pieces, concat, join
 from piicrf.synth.record_formats import double_quoted
+from piicrf.synth.segments import Segments, concat, join
 
 _SYSTEM_PROMPTS = ("You are a helpful assistant.", "Answer briefly.", "You are a support agent. Be polite.")
 _MODELS = ("gpt-4o-mini", "claude-sonnet-4-5", "llama-3.1-8b-instruct", "gemini-2.5-flash", "mistral-large-latest")
@@ -14,7 +14,7 @@ _SPEAKERS = (
 )
 
 
-def as_conversation(dice: Dice, messages: list[Pieces]) -> Pieces:
+def as_conversation(dice: Dice, messages: list[Segments]) -> Segments:
     """The user and the assistant take turns."""
     if dice.chance(0.3):
         speakers = dice.pick(_SPEAKERS)

@@ -7,7 +7,7 @@ import re
 
 from piicrf.synth.data_files import DATA, read_table
 from piicrf.synth.dice import Dice
-from piicrf.synth.pieces import Pieces
+from piicrf.synth.segments import Segments
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import PLACE_SLOTS
 
@@ -18,20 +18,20 @@ _LAST_WORD = re.compile(r"(\w+) $")
 _OBJECT_SHARE = 0.25
 
 
-def inflect(dice: Dice, pieces: Pieces, language: str, split: str) -> Pieces:
+def inflect(dice: Dice, segments: Segments, language: str, split: str) -> Segments:
     """The word before a name or place decides its case. The names of one person that follow each other share it."""
     if language not in _GRAMMARS:
-        return pieces
-    inflected: Pieces = []
+        return segments
+    inflected: Segments = []
     case = None
-    for piece in pieces:
-        if piece.label in _NAMES or piece.label in PLACE_SLOTS:
+    for segment in segments:
+        if segment.label in _NAMES or segment.label in PLACE_SLOTS:
             if case is not None:
-                text = " ".join(_in_case(word, piece.label, language, case) for word in piece.text.split(" "))
-                piece = piece._replace(text=text if split_of(text) == split else piece.text)
-        elif piece.text.strip(". "):
-            case = _case_after(dice, piece.text, language)
-        inflected.append(piece)
+                text = " ".join(_in_case(word, segment.label, language, case) for word in segment.text.split(" "))
+                segment = segment._replace(text=text if split_of(text) == split else segment.text)
+        elif segment.text.strip(". "):
+            case = _case_after(dice, segment.text, language)
+        inflected.append(segment)
     return inflected
 
 

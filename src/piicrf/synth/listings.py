@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from piicrf.synth.data_files import read_table
-from piicrf.synth.pieces import Pieces, join
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.segments import Segments, join
 from piicrf.synth.syntax import Pattern, parse
 
 
@@ -27,10 +27,10 @@ def listing_table() -> list[list[Step]]:
     return listings
 
 
-def write_listing(stage: Stage, steps: list[Step]) -> Pieces:
+def write_listing(stage: Stage, steps: list[Step]) -> Segments:
     dice = stage.dice
     cast = [Scene(stage) for _ in range(dice.between(2, 6))]
-    lines: list[Pieces] = []
+    lines: list[Segments] = []
     for step in steps:
         usual = dice.pick(step.patterns)
         for _ in range(dice.between(*step.lines)):

@@ -10,9 +10,9 @@ from piicrf.synth import stdlib
 from piicrf.synth.data_files import DATA
 from piicrf.synth.dice import Dice
 from piicrf.synth.library import Patterns, load_library
-from piicrf.synth.pieces import Pieces, assemble
 from piicrf.synth.scene import CODED_SLOTS, NoValueError, Stage
 from piicrf.synth.scripts import word_pieces
+from piicrf.synth.segments import Segments, assemble
 from piicrf.synth.sources import SPOKEN_KIND, PatternPool, Sources
 from piicrf.synth.split import SPLITS, split_of
 from piicrf.synth.trained_speech import load_normalizer
@@ -159,7 +159,7 @@ def _shares(*, english: bool, others: float, added: bool, sampled: bool) -> dict
     return shares
 
 
-def _stream(shares: dict[Callable[[], Pieces], float], split: str) -> Iterator[Example]:
+def _stream(shares: dict[Callable[[], Segments], float], split: str) -> Iterator[Example]:
     """Always draw from the source that is furthest behind its share."""
     progress = dict.fromkeys(shares, 0.0)
     failures = 0
@@ -176,7 +176,7 @@ def _stream(shares: dict[Callable[[], Pieces], float], split: str) -> Iterator[E
     )
 
 
-def _attempt(source: Callable[[], Pieces], split: str) -> Example | None:
+def _attempt(source: Callable[[], Segments], split: str) -> Example | None:
     try:
         example = assemble(source())
     except NoValueError:

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from piicrf.spans import ANY_LABEL, Example, Span
-from piicrf.synth.pieces import Piece, Pieces, concat
 from piicrf.synth.scene import Scene
+from piicrf.synth.segments import Segment, Segments, concat
 
 _ANY_NAME = {"FIRSTNAME": 55, "FULLNAME": 25, "PERSON": 10, "SURNAME": 10}
 _AFTER_TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Sen|Rep|Gov|President|Judge)\.? $")
@@ -26,21 +26,21 @@ _PLACE_FOR_VALUE = re.compile(
 _CHANCES = {"third": 0.5, "owner": 0.35, "other": 0.25, "relative": 0.5}
 
 
-def with_our_values(scene: Scene, passage: Example) -> Pieces:
+def with_our_values(scene: Scene, passage: Example) -> Segments:
     """A run of the passage's sentences, in which some names, places, firms and pronouns are replaced."""
     text, numbers = passage.text, itertools.count(1)
     start, end = _some_sentences(scene, passage)
-    pieces: Pieces = []
+    segments: Segments = []
     for span in passage.spans:
         if start <= span.start and span.end <= end:
-            pieces += _with_names(scene, text[start : span.start], numbers)
+            segments += _with_names(scene, text[start : span.start], numbers)
             slots = _slots_for(span, text)
             if slots and scene.dice.chance(0.35 if span.optional else 0.5):
-                pieces += scene.slot(scene.dice.weighted(slots), next(numbers))
+                segments += scene.slot(scene.dice.weighted(slots), next(numbers))
             else:
-                pieces.append(Piece(text[span.start : span.end], span.label))
+                segments.append(Segment(text[span.start : span.end], span.label))
             start = span.end
-    return [piece for piece in pieces + _with_names(scene, text[start:end], numbers) if piece.text]
+    return [segment for segment in segments + _with_names(scene, text[start:end], numbers) if segment.text]
 
 
 def _some_sentences(scene: Scene, passage: Example) -> tuple[int, int]:
@@ -70,14 +70,14 @@ def _slots_for(span: Span, text: str) -> Mapping[str, float]:
     return {"COMPANYNAME": 1} if "COMPANYNAME" in span.types else {}
 
 
-def _with_names(scene: Scene, text: str, numbers: Iterator[int]) -> Pieces:
+def _with_names(scene: Scene, text: str, numbers: Iterator[int]) -> Segments:
     """Text between the teacher's spans."""
-    pieces: Pieces = []
+    segments: Segments = []
     done = 0
     for match in _PLACE_FOR_VALUE.finditer(text):
         kind = str(match.lastgroup)
         if kind == "unknown":
-            new = [Piece(match[0], ANY_LABEL)]
+            new = [Segment(match[0], ANY_LABEL)]
         elif not scene.dice.chance(_CHANCES[kind]):
             continue
         elif kind == "relative":
@@ -85,6 +85,6 @@ def _with_names(scene: Scene, text: str, numbers: Iterator[int]) -> Pieces:
         else:
             name = scene.slot(scene.dice.weighted(_ANY_NAME), next(numbers))
             new = concat(name, "'s" if kind == "owner" else "")
-        pieces += concat(text[done : match.start()], new)
+        segments += concat(text[done : match.start()], new)
         done = match.end()
-    return concat(pieces, text[done:])
+    return concat(segments, text[done:])

@@ -8,8 +8,8 @@ from urllib.parse import quote_plus
 from xml.sax.saxutils import escape as escape_xml
 
 from piicrf.synth.dice import Dice
-from piicrf.synth.pieces import Pieces, concat, join, plain
 from piicrf.synth.records import Table, camel, constant, heading, kebab, pascal, snake
+from piicrf.synth.segments import Segments, concat, join, plain
 
 Style = Callable[[str], str]
 
@@ -17,33 +17,35 @@ _LITERAL = re.compile(r"(?:0|[1-9]\d{0,8})(?:\.\d+)?|true|false|null")
 _NEEDS_QUOTES = re.compile(r"""[\s"'#,=]""")
 
 
-def _escaped(value: Pieces, escape: Style) -> Pieces:
-    return [piece._replace(text=escape(piece.text)) for piece in value]
+def _escaped(value: Segments, escape: Style) -> Segments:
+    return [segment._replace(text=escape(segment.text)) for segment in value]
 
 
-def double_quoted(value: Pieces) -> Pieces:
+def double_quoted(value: Segments) -> Segments:
     return concat('"', _escaped(value, lambda text: json.dumps(text, ensure_ascii=False)[1:-1]), '"')
 
 
-def _json_value(value: Pieces) -> Pieces:
+def _json_value(value: Segments) -> Segments:
     return value if _LITERAL.fullmatch(plain(value)) else double_quoted(value)
 
 
-def _sql_value(value: Pieces) -> Pieces:
+def _sql_value(value: Segments) -> Segments:
     if _LITERAL.fullmatch(plain(value)):
         return value
     return concat("'", _escaped(value, lambda text: text.replace("'", "''")), "'")
 
 
-def _quoted_if_needed(value: Pieces) -> Pieces:
+def _quoted_if_needed(value: Segments) -> Segments:
     return double_quoted(value) if _NEEDS_QUOTES.search(plain(value)) else value
 
 
-def _pairs(table: Table, style: Style, between: str, write: Callable[[Pieces], Pieces], row: int = 0) -> list[Pieces]:
+def _pairs(
+    table: Table, style: Style, between: str, write: Callable[[Segments], Segments], row: int = 0
+) -> list[Segments]:
     return [concat(style(key), between, write(value)) for key, value in zip(table.keys, table.rows[row], strict=True)]
 
 
-def as_json(dice: Dice, table: Table) -> Pieces:
+def as_json(dice: Dice, table: Table) -> Segments:
     style = dice.weighted({snake: 5, camel: 4, pascal: 1, heading: 1})
     colon, comma, pad = dice.one_of((":", ",", ""), (": ", ", ", ""), (": ", ",\n  ", "\n"))
     objects = []
@@ -58,7 +60,7 @@ def as_json(dice: Dice, table: Table) -> Pieces:
     return concat(f'{{"{table.name}{"s" * many}"{colon}', body, "}") if dice.chance(0.25) else body
 
 
-def as_xml(dice: Dice, table: Table) -> Pieces:
+def as_xml(dice: Dice, table: Table) -> Segments:
     style = dice.weighted({snake: 3, camel: 3, pascal: 4, kebab: 1})
     root, row = style(table.name), table.rows[0]
     values = [_escaped(value, lambda text: escape_xml(text, {'"': "&quot;"})) for value in row]
@@ -76,7 +78,7 @@ def as_xml(dice: Dice, table: Table) -> Pieces:
     return concat(prolog, f"<{root}>{gap}", elements, f"{gap[:1]}</{root}>") if dice.chance(0.7) else elements
 
 
-def as_sql(dice: Dice, table: Table) -> Pieces:
+def as_sql(dice: Dice, table: Table) -> Segments:
     style = dice.weighted({snake: 8, pascal: 1, camel: 1})
     keyword = dice.weighted({str.upper: 5, str.lower: 1})
     name = style(f"{table.name}s")
@@ -92,11 +94,11 @@ def as_sql(dice: Dice, table: Table) -> Pieces:
     return concat(keyword(verb), name, keyword(" where "), conditions, dice.one_of(";", "", keyword(" limit 1;")))
 
 
-def as_csv(dice: Dice, table: Table) -> Pieces:
+def as_csv(dice: Dice, table: Table) -> Segments:
     style, separator = dice.one_of(snake, heading, pascal), dice.one_of(",", ",", ",", ";", "\t", "|")
     quote_all = dice.chance(0.12)
 
-    def cell(value: Pieces) -> Pieces:
+    def cell(value: Segments) -> Segments:
         if quote_all or any(mark in plain(value) for mark in (separator, '"', "\n")):
             return concat('"', _escaped(value, lambda text: text.replace('"', '""')), '"')
         return value
@@ -105,7 +107,7 @@ def as_csv(dice: Dice, table: Table) -> Pieces:
     return join("\n", header + [join(separator, map(cell, row)) for row in table.rows])
 
 
-def as_markdown_table(dice: Dice, table: Table) -> Pieces:
+def as_markdown_table(dice: Dice, table: Table) -> Segments:
     header = [concat(heading(key)) for key in table.keys]
     rows = [header, *table.rows]
     if len(table.rows) == 1 and dice.chance(0.6):
@@ -114,13 +116,13 @@ def as_markdown_table(dice: Dice, table: Table) -> Pieces:
     return join("\n", [lines[0], "|" + dice.one_of("-|", "---|") * len(rows[0]), *lines[1:]])
 
 
-def as_columns(dice: Dice, table: Table) -> Pieces:
+def as_columns(dice: Dice, table: Table) -> Segments:
     """Aligned with spaces, as a database client or a data frame prints it."""
     style, gap = dice.one_of(snake, constant, heading), dice.one_of("  ", "  ", " | ")
     rows = [[concat(style(key)) for key in table.keys], *table.rows]
     widths = [max(len(plain(cell)) for cell in column) for column in zip(*rows, strict=True)]
 
-    def padded(cell: Pieces, width: int) -> Pieces:
+    def padded(cell: Segments, width: int) -> Segments:
         return concat(cell, " " * (width - len(plain(cell))))
 
     lines = [join(gap, map(padded, row, [*widths[:-1], 0])) for row in rows]
@@ -128,7 +130,7 @@ def as_columns(dice: Dice, table: Table) -> Pieces:
     return join("\n", [lines[0], *rule, *lines[1:]])
 
 
-def as_form(dice: Dice, table: Table) -> Pieces:
+def as_form(dice: Dice, table: Table) -> Segments:
     label = dice.one_of(
         "{}: ", "{}: ", "{}: ", "**{}:** ", "**{}**: ", "- **{}:** ", "- {}: ", "{} - ", "{}\n", "{} : "
     )
@@ -139,10 +141,10 @@ def as_form(dice: Dice, table: Table) -> Pieces:
     return concat(title.format(table.name.title()), join(separator, fields))
 
 
-def as_yaml(dice: Dice, table: Table) -> Pieces:
+def as_yaml(dice: Dice, table: Table) -> Segments:
     quote_all = dice.chance(0.3)
 
-    def scalar(value: Pieces) -> Pieces:
+    def scalar(value: Segments) -> Segments:
         if dice.chance(0.08):
             return concat(dice.one_of("|", "|-", ">", ">-"), "\n    ", value)
         return _json_value(value) if quote_all or re.search(r"^\W|: | #|\n", plain(value)) else value
@@ -152,35 +154,35 @@ def as_yaml(dice: Dice, table: Table) -> Pieces:
     return concat(opening, join("\n  " if opening else "\n", lines))
 
 
-def as_ini(dice: Dice, table: Table) -> Pieces:
+def as_ini(dice: Dice, table: Table) -> Segments:
     lines = _pairs(table, snake, " = ", _json_value if dice.chance(0.6) else list)
     return join("\n", [f"[{table.name}]", *lines])
 
 
-def as_env(dice: Dice, table: Table) -> Pieces:
+def as_env(dice: Dice, table: Table) -> Segments:
     prefix = dice.one_of("", "", "export ", "APP_", f"{table.name.upper()}_")
     write = double_quoted if dice.chance(0.25) else _quoted_if_needed
     return join("\n", _pairs(table, lambda key: prefix + constant(key), "=", write))
 
 
-def as_query(dice: Dice, table: Table) -> Pieces:
+def as_query(dice: Dice, table: Table) -> Segments:
     """Without a host: a whole address would be one URL."""
     safe = dice.one_of("@/,:", "@/,:", "")
     pairs = _pairs(table, dice.one_of(snake, camel), "=", lambda value: _escaped(value, lambda t: quote_plus(t, safe)))
     return concat(dice.one_of("", "?", f"GET /api/{table.name}s?", f"POST /{table.name}?"), join("&", pairs))
 
 
-def as_log(dice: Dice, table: Table) -> Pieces:
+def as_log(dice: Dice, table: Table) -> Segments:
     event = f"{table.name} {dice.one_of('created', 'updated', 'not found', 'rejected', 'synced')}"
     opening = dice.one_of(f'level=info msg="{event}" ', f"[WARN] {event}: ", f"INFO {event} ", f"ERROR {event} - ", "")
     return concat(opening, join(dice.one_of(" ", " ", ", "), _pairs(table, snake, "=", _quoted_if_needed)))
 
 
-def as_code(dice: Dice, table: Table) -> Pieces:
+def as_code(dice: Dice, table: Table) -> Segments:
     name, kind = table.name, pascal(table.name)
     single = dice.chance(0.45)
 
-    def literal(value: Pieces) -> Pieces:
+    def literal(value: Segments) -> Segments:
         return _sql_value(value) if single and not re.search(r"['\\\n]", plain(value)) else _json_value(value)
 
     # Opening, key, between key and value, between fields, closing.
@@ -201,7 +203,7 @@ def as_code(dice: Dice, table: Table) -> Pieces:
 
 
 class Format(NamedTuple):
-    write: Callable[[Dice, Table], Pieces]
+    write: Callable[[Dice, Table], Segments]
     row_counts: tuple[int, ...] = (1,)
 
 

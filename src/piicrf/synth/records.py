@@ -8,8 +8,8 @@ from functools import cache
 from piicrf.synth.data_files import read_table, word_list
 from piicrf.synth.dice import Dice
 from piicrf.synth.locale_tables import options
-from piicrf.synth.pieces import Pieces
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.segments import Segments
 from piicrf.synth.syntax import Pattern, parse, slots_in
 
 _PERSONAL_SHARE = 0.66
@@ -35,7 +35,7 @@ class Table:
 
     name: str
     keys: list[str]
-    rows: list[list[Pieces]]
+    rows: list[list[Segments]]
 
 
 def snake(key: str) -> str:
@@ -68,7 +68,7 @@ def field_table() -> dict[str, list[Field]]:
     return {theme: [Field(field["keys"], parse(field["value"])) for field in fields] for theme, fields in themes}
 
 
-def draw_table(stage: Stage, rows: int, free_text: Callable[[], Pieces], language: str = "en") -> Table:
+def draw_table(stage: Stage, rows: int, free_text: Callable[[], Segments], language: str = "en") -> Table:
     """A few fields of one theme, mostly with personal ones among them. The keys may be English in any language."""
     dice, themes = stage.dice, field_table()
     if dice.chance(_PERSONAL_SHARE):

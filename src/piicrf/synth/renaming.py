@@ -7,8 +7,8 @@ from dataclasses import replace
 from piicrf.spans import Example, Mention, Span
 from piicrf.synth.dice import Dice
 from piicrf.synth.inflection import inflect
-from piicrf.synth.pieces import Piece, Pieces, concat, plain
 from piicrf.synth.scene import NoValueError, Scene, Stage
+from piicrf.synth.segments import Segment, Segments, concat, plain
 
 _NAME_TYPES = {"FIRSTNAME", "SURNAME"}
 # A text's language, where its letters give it away. Any other gets the names of English text, which are the widest.
@@ -39,8 +39,8 @@ class Renamer:
         text = example.text
         language = language or next((key for key, sign in _LANGUAGE_BY_LETTERS.items() if re.search(sign, text)), "en")
         lower = self._dice.chance(_LOWER_CASE_SHARE)
-        names: dict[tuple[str, str], Pieces] = {}
-        changes: dict[Span, Pieces] = {}
+        names: dict[tuple[str, str], Segments] = {}
+        changes: dict[Span, Segments] = {}
         for span in people:
             old = text[span.start : span.end]
             key = old.casefold(), span.label
@@ -51,10 +51,10 @@ class Renamer:
             before = text[max(0, span.start - 12) : span.start]
             new = inflect(self._dice, concat(before, names[key]), language, self._stage.split)[1:]
             case = str.lower if lower or old.islower() else str.upper if old.isupper() and len(old) > 3 else str
-            changes[span] = [piece._replace(text=case(piece.text)) for piece in new]
+            changes[span] = [segment._replace(text=case(segment.text)) for segment in new]
         return _with_changes(example, changes)
 
-    def _name(self, old: str, label: str, language: str) -> Pieces:
+    def _name(self, old: str, label: str, language: str) -> Segments:
         dice = self._dice
         in_latin = bool(_LATIN.search(old))
         scene = Scene(self._stage, "en" if in_latin and (language in ("ja", "zh") or dice.chance(0.3)) else language)
@@ -65,31 +65,31 @@ class Renamer:
             if in_latin and name[0].label == "FIRSTNAME" and dice.chance(_INITIALS_SHARE):
                 name[0] = name[0]._replace(text=name[0].text[0] + dice.one_of(".", ".", "", dice.shape(".?.")))
         else:  # only the sentence could say which of the two it is
-            name = [piece._replace(label=label) for piece in scene.slot(dice.one_of("FIRSTNAME", "SURNAME"))]
+            name = [segment._replace(label=label) for segment in scene.slot(dice.one_of("FIRSTNAME", "SURNAME"))]
         if language in _GENITIVE_IN_S and old.endswith("s") and name[-1].label and dice.chance(0.6):
             name[-1] = name[-1]._replace(text=name[-1].text.removesuffix("s") + "s")
         return concat(name, genitive[0] if (genitive := _GENITIVE.search(old)) else "")
 
 
-def _with_changes(example: Example, changes: dict[Span, Pieces]) -> Example:
-    pieces: Pieces = []
+def _with_changes(example: Example, changes: dict[Span, Segments]) -> Example:
+    segments: Segments = []
     done = 0
     ends, shifts = [0], [0]  # how far the text has moved after each span
     for span in example.spans:
-        unchanged = [Piece(example.text[span.start : span.end], span.label)]
-        pieces += concat(example.text[done : span.start], changes.get(span, unchanged))
+        unchanged = [Segment(example.text[span.start : span.end], span.label)]
+        segments += concat(example.text[done : span.start], changes.get(span, unchanged))
         done = span.end
         ends.append(done)
         shifts.append(shifts[-1] + len(plain(changes.get(span, unchanged))) - len(unchanged[0].text))
-    pieces.append(Piece(example.text[done:]))
+    segments.append(Segment(example.text[done:]))
     spans, offset = [], 0
-    for piece in pieces:
-        spans += [Span(offset, offset + len(piece.text), piece.label)] if piece.label else []
-        offset += len(piece.text)
+    for segment in segments:
+        spans += [Span(offset, offset + len(segment.text), segment.label)] if segment.label else []
+        offset += len(segment.text)
 
     def moved(mention: Mention) -> Mention:
         start, end = (edge + shifts[bisect_right(ends, edge) - 1] for edge in mention)
         return start, end
 
     clusters = tuple(tuple(map(moved, cluster)) for cluster in example.clusters)
-    return replace(example, text=plain(pieces), spans=tuple(spans), clusters=clusters)
+    return replace(example, text=plain(segments), spans=tuple(spans), clusters=clusters)

@@ -9,8 +9,8 @@ from piicrf.synth.dice import DIGITS, Dice
 from piicrf.synth.figures import draw_figure, figure_name
 from piicrf.synth.library import SHAPE, WordLists
 from piicrf.synth.locale_tables import TRANSLITERATED
-from piicrf.synth.pieces import Piece, Pieces
 from piicrf.synth.scripts import OWN_SCRIPT, fits_origin
+from piicrf.synth.segments import Segment, Segments
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import NAME_SLOTS, Choice, Pattern, Slot
 from piicrf.synth.values import contacts, credentials, dates, names, numbers, places
@@ -92,27 +92,27 @@ class Scene:
         self._stage = stage
         self._language = language
         self._cast: dict[tuple[int, bool], Persona] = {}
-        self._figures: dict[int, Pieces] = {}
-        self._composites: dict[tuple[str, int], Pieces] = {}
+        self._figures: dict[int, Segments] = {}
+        self._composites: dict[tuple[str, int], Segments] = {}
 
-    def fill(self, pattern: Pattern) -> Pieces:
-        pieces: Pieces = []
+    def fill(self, pattern: Pattern) -> Segments:
+        segments: Segments = []
         for part in pattern:
             if isinstance(part, Slot):
-                pieces += self.slot(part.name, part.number, public=part.public)
+                segments += self.slot(part.name, part.number, public=part.public)
             elif isinstance(part, Choice):
-                pieces += self.fill(self.dice.pick(part.options))
+                segments += self.fill(self.dice.pick(part.options))
             else:
-                pieces.append(Piece(part))
-        return pieces
+                segments.append(Segment(part))
+        return segments
 
-    def slot(self, name: str, number: int = 1, *, public: bool = False) -> Pieces:
+    def slot(self, name: str, number: int = 1, *, public: bool = False) -> Segments:
         if name in _FEMININE:
             persona = self._cast.get((number, True)) or self._persona(number, public=False)
-            return [Piece(_FEMININE[name] if persona.female else name, person=persona.identity)]
+            return [Segment(_FEMININE[name] if persona.female else name, person=persona.identity)]
         persona = self._persona(number, public=public)
         if not name.isupper():
-            return [Piece(self._draw(name, persona))]
+            return [Segment(self._draw(name, persona))]
         if persona.public and name in NAME_SLOTS and (figure := self._figure(persona)):
             return figure_name(persona, figure, name)
         return list(self._composite(name, persona)) if name in _COMPOSITES else [self._personal(name, persona)]
@@ -124,7 +124,7 @@ class Scene:
             self._cast[number, public] = Persona(self.dice, self._language, home, female, identity, public=public)
         return self._cast[number, public]
 
-    def _figure(self, persona: Persona) -> Pieces:
+    def _figure(self, persona: Persona) -> Segments:
         """The names of the famous person whom the persona plays, if any."""
         if persona.identity not in self._figures:
             famous = self.dice.chance(_FIGURE_SHARE)
@@ -172,29 +172,31 @@ class Scene:
                 return value
         raise NoValueError
 
-    def _personal(self, label: str, persona: Persona) -> Piece:
+    def _personal(self, label: str, persona: Persona) -> Segment:
         if label not in persona.values:
             persona.values[label] = self._in_split(lambda: self._draw(label, persona))
-        return Piece(persona.values[label], label, persona.identity if label in _NAME_TYPES else 0)
+        return Segment(persona.values[label], label, persona.identity if label in _NAME_TYPES else 0)
 
-    def _composite(self, name: str, persona: Persona) -> Pieces:
+    def _composite(self, name: str, persona: Persona) -> Segments:
         if (name, persona.identity) not in self._composites:
             if name == "ADDRESS":
                 layout = persona.local("ADDRESSBLOCK").replace("\n", persona.local("comma"))
             else:
                 layout = persona.in_language(name) if name == "PERSON" else persona.local(name)
-            pieces: Pieces = []
+            segments: Segments = []
             for part, case, literal in _LAYOUT_PART.findall(layout):
-                filled = self._part(part, persona) if part else [Piece(literal)]
-                pieces += (piece._replace(text=getattr(piece.text, case)()) if case else piece for piece in filled)
-            self._composites[name, persona.identity] = pieces
+                filled = self._part(part, persona) if part else [Segment(literal)]
+                segments += (
+                    segment._replace(text=getattr(segment.text, case)()) if case else segment for segment in filled
+                )
+            self._composites[name, persona.identity] = segments
         return self._composites[name, persona.identity]
 
-    def _part(self, part: str, persona: Persona) -> Pieces:
+    def _part(self, part: str, persona: Persona) -> Segments:
         if part == "TITLE":
-            return [Piece(names.title(persona))]
+            return [Segment(names.title(persona))]
         if part in _PARTS:
             label, maker = _PARTS[part]
             value = self._in_split(lambda: self._worded(label, maker(persona)))
-            return [Piece(value, label, persona.identity if label in _NAME_TYPES else 0)]
+            return [Segment(value, label, persona.identity if label in _NAME_TYPES else 0)]
         return self._composite(part, persona) if part in _COMPOSITES else [self._personal(part, persona)]

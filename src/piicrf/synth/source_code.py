@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from piicrf.spans import ANY_LABEL
 from piicrf.synth.dice import HEX, Dice
-from piicrf.synth.pieces import Piece, Pieces, concat, join
+from piicrf.synth.segments import Segment, Segments, concat, join
 from piicrf.synth.split import split_of
 from piicrf.synth.stdlib import proper_nouns
 
@@ -61,7 +61,7 @@ _STRING = re.compile(r"""(?<=[ (=\[])(["'])[\w ./-]{3,40}\1""")
 class Excerpt(NamedTuple):
     path: str  # the last parts alone, since the first may hold a user's name
     comment: str  # what begins one
-    lines: list[Pieces]
+    lines: list[Segments]
 
 
 def draw_excerpt(dice: Dice, split: str) -> Excerpt:
@@ -80,25 +80,25 @@ def draw_excerpt(dice: Dice, split: str) -> Excerpt:
     return Excerpt("/".join(path.parts[-2:]), kind.comment, [labelled(line) for line in text.splitlines()])
 
 
-def labelled(line: str) -> Pieces:
-    pieces: Pieces = []
+def labelled(line: str) -> Segments:
+    segments: Segments = []
     done = 0
     for match in _UNKNOWN.finditer(line):
         is_field = len(line.split()) == 2 and line.lstrip().startswith(match[0])  # as in Go's "Page int"
         if not match["word"] or (match["word"] in proper_nouns() and not is_field):
             start, end = match.span(match.lastgroup or 0)
-            pieces += [Piece(line[done:start]), Piece(line[start:end], ANY_LABEL)]
+            segments += [Segment(line[done:start]), Segment(line[start:end], ANY_LABEL)]
             done = end
-    return [*pieces, Piece(line[done:])]
+    return [*segments, Segment(line[done:])]
 
 
-def with_value_in_string(line: Pieces, value: Pieces) -> Pieces:
+def with_value_in_string(line: Segments, value: Segments) -> Segments:
     """The line with `value` in place of its first string. Empty if it has none, or is not wholly harmless."""
     string = _STRING.search(text := line[0].text) if len(line) == 1 else None
     return concat(text[: string.start() + 1], value, text[string.end() - 1 :]) if string else []
 
 
-def as_shown(dice: Dice, path: str, lines: list[Pieces]) -> Pieces:
+def as_shown(dice: Dice, path: str, lines: list[Segments]) -> Segments:
     """Bare, with line numbers, as a search's result, as a diff, or in a fence."""
     if not lines:
         return []

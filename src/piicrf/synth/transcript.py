@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from piicrf.synth.dice import Dice
 from piicrf.synth.locale_tables import HOMES
-from piicrf.synth.pieces import Piece, Pieces, concat, join
 from piicrf.synth.scene import Scene, Stage
+from piicrf.synth.segments import Segment, Segments, concat, join
 from piicrf.synth.speech import SPOKEN, Voice, plain_words
 from piicrf.synth.split import split_of
 from piicrf.synth.syntax import Pattern
@@ -33,20 +33,20 @@ class SpokenScene(Scene):
         return "" if name == "STATE" and value.isupper() else self._voice.say(name, value)
 
 
-def transcribe(stage: Stage, voice: Voice, patterns: Sequence[Pattern]) -> Pieces:
+def transcribe(stage: Stage, voice: Voice, patterns: Sequence[Pattern]) -> Segments:
     """A line break in a pattern is a change of speaker."""
     dice = stage.dice
     hesitancy = dice.weighted({0.0: 35, 0.05: 40, 0.13: 25})
-    pieces: Pieces = []
-    for piece in join("\n", (SpokenScene(stage, voice).fill(pattern) for pattern in patterns)):
-        if piece.label or piece.person:
-            pieces.append(piece._replace(text=piece.text.lower()))
+    segments: Segments = []
+    for segment in join("\n", (SpokenScene(stage, voice).fill(pattern) for pattern in patterns)):
+        if segment.label or segment.person:
+            segments.append(segment._replace(text=segment.text.lower()))
         else:
-            text = re.sub(r'[.;:!"()]' if voice.punctuated else r'[.;:!"(),?]', "", plain_words(piece.text))
-            pieces.append(Piece(_hesitant(dice, text, hesitancy)))
+            text = re.sub(r'[.;:!"()]' if voice.punctuated else r'[.;:!"(),?]', "", plain_words(segment.text))
+            segments.append(Segment(_hesitant(dice, text, hesitancy)))
     if dice.chance(hesitancy * 3):
-        pieces = concat(dice.pick(SPOKEN["openers"]), " ", pieces)
-    return _in_turns(dice, _with_spelled_names(stage, voice, pieces))
+        segments = concat(dice.pick(SPOKEN["openers"]), " ", segments)
+    return _in_turns(dice, _with_spelled_names(stage, voice, segments))
 
 
 def _hesitant(dice: Dice, text: str, hesitancy: float) -> str:
@@ -61,24 +61,24 @@ def _hesitant(dice: Dice, text: str, hesitancy: float) -> str:
     return _WORD_AND_SPACE.sub(stumble, text)
 
 
-def _with_spelled_names(stage: Stage, voice: Voice, pieces: Pieces) -> Pieces:
+def _with_spelled_names(stage: Stage, voice: Voice, segments: Segments) -> Segments:
     """At times a surname is spelled after it is said, which makes a second span."""
-    spelled: Pieces = []
-    for piece, after in zip(pieces, [*pieces[1:], Piece("")], strict=True):
-        spelled.append(piece)
-        if piece.label == "SURNAME" and not after.text.startswith("'") and stage.dice.chance(0.08):
-            letters = voice.spell(piece.text)
+    spelled: Segments = []
+    for segment, after in zip(segments, [*segments[1:], Segment("")], strict=True):
+        spelled.append(segment)
+        if segment.label == "SURNAME" and not after.text.startswith("'") and stage.dice.chance(0.08):
+            letters = voice.spell(segment.text)
             if letters and split_of(letters) == stage.split:
-                spelled += [Piece(stage.dice.one_of(" ", " that's ", " spelled ")), Piece(letters, "SURNAME")]
+                spelled += [Segment(stage.dice.one_of(" ", " that's ", " spelled ")), Segment(letters, "SURNAME")]
     return spelled
 
 
-def _in_turns(dice: Dice, pieces: Pieces) -> Pieces:
-    turns: list[Pieces] = [[]]
-    for piece in pieces:
-        first, *others = piece.text.split("\n")
-        turns[-1].append(piece._replace(text=first))
-        turns += ([piece._replace(text=text)] for text in others)
+def _in_turns(dice: Dice, segments: Segments) -> Segments:
+    turns: list[Segments] = [[]]
+    for segment in segments:
+        first, *others = segment.text.split("\n")
+        turns[-1].append(segment._replace(text=first))
+        turns += ([segment._replace(text=text)] for text in others)
     if not dice.chance(0.5 if len(turns) > 1 else 0.06):
         return join(dice.one_of(" ", " ", "\n"), turns)
     speakers, layout = dice.pick(SPOKEN["speakers"]), dice.one_of("{}: ", "{}: ", "{}: ", "[{}] ")

@@ -1,4 +1,4 @@
-"""A text under construction is a list of pieces, so that edits never have to move offsets."""
+"""A text under construction is a list of segments, so that edits never have to move offsets."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from piicrf.spans import Example, Mention, Span
 from piicrf.synth.scripts import continues_word
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """`label` is empty for harmless text. `person` is non-zero on a name or pronoun, and the same for one person."""
 
     text: str
@@ -15,50 +15,50 @@ class Piece(NamedTuple):
     person: int = 0
 
 
-Pieces = list[Piece]
+Segments = list[Segment]
 
 _WITHIN_NAME = ("", " ", ". ", ".", "·", "・", "\u3000")
 
 
-def concat(*parts: str | Pieces) -> Pieces:
-    """Strings become harmless pieces."""
-    pieces: Pieces = []
+def concat(*parts: str | Segments) -> Segments:
+    """Strings become harmless segments."""
+    segments: Segments = []
     for part in parts:
-        pieces += [Piece(part)] if isinstance(part, str) else part
-    return pieces
+        segments += [Segment(part)] if isinstance(part, str) else part
+    return segments
 
 
-def join(separator: str, parts: Iterable[str | Pieces]) -> Pieces:
+def join(separator: str, parts: Iterable[str | Segments]) -> Segments:
     return concat(*(item for part in parts for item in (separator, part)))[1:]
 
 
-def plain(pieces: Pieces) -> str:
-    return "".join(piece.text for piece in pieces)
+def plain(segments: Segments) -> str:
+    return "".join(segment.text for segment in segments)
 
 
-def assemble(pieces: Pieces) -> Example | None:
+def assemble(segments: Segments) -> Example | None:
     """The finished example, or None if it is blank or two values share a word."""
-    text = plain(pieces)
+    text = plain(segments)
     spans: list[Span] = []
     mentions: dict[int, list[Mention]] = {}
-    previous = Piece("")
+    previous = Segment("")
     offset = 0
-    for piece in pieces:
-        start, offset = offset, offset + len(piece.text)
-        if not (piece.label or piece.person):
+    for segment in segments:
+        start, offset = offset, offset + len(segment.text)
+        if not (segment.label or segment.person):
             continue
         start, end = _whole_words(text, start, offset)
-        if piece.label:
+        if segment.label:
             if spans and spans[-1].end > start:
                 return None
-            spans.append(Span(start, end, piece.label))
-        if piece.person:
-            cluster = mentions.setdefault(piece.person, [])
-            continues_name = previous.person == piece.person and previous.label and piece.label
+            spans.append(Span(start, end, segment.label))
+        if segment.person:
+            cluster = mentions.setdefault(segment.person, [])
+            continues_name = previous.person == segment.person and previous.label and segment.label
             if continues_name and text[cluster[-1][1] : start] in _WITHIN_NAME:
                 start = cluster.pop()[0]
             cluster.append((start, end))
-        previous = piece
+        previous = segment
     if not text.strip():
         return None
     clusters = tuple(tuple(cluster) for cluster in mentions.values() if len(cluster) > 1)
