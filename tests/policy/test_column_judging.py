@@ -68,6 +68,8 @@ def test_a_few_findings_among_long_numbers_or_under_a_mixed_key_stand():
         ("Geburtsdatum (TT.MM.JJ)", "3.4.71", "DATEOFBIRTH"),
         ("Фамилия", "Орлова", "SURNAME"),
         ("Address Line 1", "14 Larch Walk", "STREET"),
+        ("Contact", "06.55501234", "PHONENUMBER"),
+        ("last_contact", "03.04.2024", None),
         ("lat", "12.5", None),
         ("address", "0x7ffe1234", None),
         ("pin", "13", None),

@@ -39,6 +39,23 @@ def test_what_real_clients_print_is_read(by_name, client, wrap):
     assert masked(by_name, text, "DATEOFBIRTH") == BIRTHS
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffID;LAST NAME;DATE OF BIRTH\r\n1;Quill;{}\r\n;;\r\n\r\n2;Lind;{}",
+        "Members,,,\nExported,2025-01-02,,\n,,,\n,Surname,DOB,\n,Quill,{},\n,Lind,{},\n",
+        ",,surname,dob\n,,Quill,{}\n,,Lind,{}\n",
+        "id, surname, dob\n1, Quill, {}\n2, Lind, {}\n",
+        "```csv\n  id,dob,note\n  1,{}\n  2,{},late, again\n```",
+        "Surname | DOB\n:-- | --:\nQuill \\| Lind | **{}**\nRoth | {}",
+        "a.csv:1:id,dob\na.csv:2:1,{}\na.csv:3:2,{}",
+        "ToolMessage(content='id,dob,fee\\n1,{},5\\n2,{},7', name='query')",
+    ],
+)
+def test_a_table_as_people_paste_it(by_name, text):
+    assert masked(by_name, text.format(*BIRTHS), "DATEOFBIRTH") == BIRTHS[:2]
+
+
 def test_each_table_has_its_own_names_and_ends_with_its_rows(by_name):
     text = "See these: Kunde;Geburtsdatum\nA7;1.2.70\n\nid;order_date\n3;3.4.24\nThanks; Jo\n"
     assert by_name.redact(text).text == text.replace("1.2.70", "[DATEOFBIRTH_1]")

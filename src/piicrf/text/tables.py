@@ -150,11 +150,11 @@ class _Header:
         others = sum(not is_name(name) for name in filled)
         if is_ruled:
             needed = 1
-        elif len(filled) < 2 or 3 * others > len(filled) or (others and is_spaced) or not any(names[:2]):
+        elif len(filled) < 2 or 3 * others > len(filled) or (others and is_spaced):
             return None
         elif self._is_header(filled):
             needed = 1 + is_spaced
-        elif is_spaced or others:
+        elif is_spaced or others or not any(names[:2]):  # the last is code that is indented with tabs
             return None
         else:
             needed = 1 if any(map(self._known, filled)) else _MOST_ROWS_NEEDED

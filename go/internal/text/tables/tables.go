@@ -229,13 +229,13 @@ func (h header) rowsNeeded(names []string, isSpaced bool) int {
 	filled := count(names, func(name string) bool { return name != "" })
 	others := filled - count(names, isName)
 	switch {
-	case filled < 2 || 3*others > filled || others > 0 && isSpaced || names[0]+names[1] == "":
+	case filled < 2 || 3*others > filled || others > 0 && isSpaced:
 		return 0
 	case h.isHeader(names) && isSpaced:
 		return 2
 	case h.isHeader(names):
 		return 1
-	case isSpaced || others > 0:
+	case isSpaced || others > 0 || names[0]+names[1] == "": // the last is code that is indented with tabs
 		return 0
 	case slices.ContainsFunc(names, h.known):
 		return 1
