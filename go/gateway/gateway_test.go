@@ -365,7 +365,8 @@ func TestPlaceholdersDependOnTheValueTheCallerAndTheKey(t *testing.T) {
 	if ann(r) == ann(r, "Authorization", "Bearer sk-2") || ann(r) == ann(newRig(t, gateway.Config{}, echo)) {
 		t.Error("another caller or another gateway has the same placeholder")
 	}
-	if ann(newRig(t, gateway.Config{Key: key}, echo)) != ann(newRig(t, gateway.Config{Key: key}, echo)) {
+	first, second := newRig(t, gateway.Config{Key: key}, echo), newRig(t, gateway.Config{Key: key}, echo)
+	if ann(first) != ann(second) {
 		t.Error("replicas with one key differ")
 	}
 }

@@ -106,7 +106,7 @@ class Tagger:
         tokens = Tokens.joined(self._tokenize(tables.form))
         stretches = self.windowing.stretches(tables.form, tokens.ids, [start for start, _ in tokens.offsets])
         blocks = [block for stretch in stretches for block in self._emissions(tokens.ids, stretch)]
-        emissions = np.concatenate(blocks or [np.zeros((0, len(self.tags)))], dtype=np.float32)
+        emissions = np.concatenate(blocks or [np.zeros((0, len(self.tags)), np.float32)], dtype=np.float32)
         return Scored(text, view, tables, tokens, emissions)
 
     def _emissions(self, token_ids: Sequence[int], stretch: range) -> Iterator[Scores]:

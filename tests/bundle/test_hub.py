@@ -166,7 +166,8 @@ def test_the_download_that_the_sidecar_suggests_gives_it_a_folder(run, built_sid
     arguments = re.search("`hf (.+)`", redact("hf:team/pii@refs/pr/2").stderr)[1].split()
     done = run(*arguments, code="from huggingface_hub.cli.hf import main; main()", HF_HUB_DISABLE_UPDATE_CHECK="1")
     assert done.returncode == 0, done.stderr
-    assert "[MAILBOX_1]" in redact("bundle").stdout
+    assert redact("bundle").stdout == "Hi, my email is [EMAIL_1]"
+    assert "MAILBOX" in (tmp_path / "bundle/label_mappings.json").read_text()
 
 
 def test_a_folder_with_such_a_name_is_still_a_folder(run, hub, bundle, tmp_path):

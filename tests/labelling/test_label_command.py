@@ -16,6 +16,7 @@ from piicrf.corpora.check import check
 from piicrf.labelling import journal, labeller
 from piicrf.tags import DEFAULT_TYPES
 
+TYPES = (*DEFAULT_TYPES, "PIN", "ACCOUNTNUM", "IPADDRESS", "MACADDRESS", "COORDINATE")  # the last only rules find
 MAIL = "zoe.m@example.org"
 TEXTS = [f"😀😀 My email is {MAIL}", "The printer is out of paper.", f"Two lines,\r\nand then: write to {MAIL} today"]
 
@@ -45,7 +46,7 @@ def test_tasks_hold_what_detect_finds_with_ids_and_a_configuration(label, ticket
         (f"T-{number}", text) for number, text in enumerate(TEXTS)
     ]
     offered = [tag.get("value") for tag in ElementTree.parse(tmp_path / "out/tasks.config.xml").iter("Label")]
-    assert offered == [*DEFAULT_TYPES, "UNSURE"]
+    assert sorted(offered) == sorted([*TYPES, "UNSURE"])
     detector = Detector(bundle)
     for task, text in zip(tasks, TEXTS, strict=True):
         assert "annotations" not in task and "model-labelled" in task["meta"]["predictions"]
@@ -62,7 +63,7 @@ def test_tasks_hold_what_detect_finds_with_ids_and_a_configuration(label, ticket
 def test_unreviewed_tasks_never_teach_that_a_text_is_harmless(label, tickets, tmp_path):
     label(tickets)
     source = Source(str(tmp_path / "out/tasks.json"))
-    assert [example.unmarked for example in read_examples(source)] == [DEFAULT_TYPES] * 3
+    assert [set(example.unmarked) for example in read_examples(source)] == [set(TYPES)] * 3
     assert "3 rows with a model's predictions that no person has reviewed" in check([source]).summary()
 
 

@@ -55,8 +55,8 @@ def test_a_damaged_cache_and_a_missing_model_are_named(models_used, cache, tmp_p
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("flags", "parts"), [([], 1), (["--language", "de"], 0)])
-def test_a_run_samples_only_what_it_has_room_for(models_used, checkpoint_folder, cache, tmp_path, flags, parts):
+def test_a_run_samples_only_what_it_has_room_for(models_used, encoders, cache, tmp_path, flags, parts):
     flags = [*flags, "--sampled-prose", "5000", "--prose-model", models_used[0], "--prose-teacher", models_used[1]]
-    flags += ["--from-checkpoint", str(checkpoint_folder), "--tokens", "2000", "--validation-texts", "5"]
+    flags += ["--encoder", str(encoders["distilbert"]), "--tokens", "2000", "--validation-texts", "5"]
     assert main(["train", *flags, "--evaluations", "1", "--out", str(tmp_path / "out")]) == 0
     assert len(list(cache.rglob("*.jsonl"))) == parts

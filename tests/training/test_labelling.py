@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from piicrf.spans import Example, Span
+from piicrf.spans import ANY_LABEL, Example, Span
 from piicrf.synth import generate
 from piicrf.tags import DEFAULT_TYPES, is_legal, tag_names, token_spans
 from piicrf.text.tokens import tokenize
@@ -31,7 +31,7 @@ def test_tags_lead_back_to_the_spans(vocabulary):
         if len(rows) == 1 and example.text.isascii():
             offsets, path = tokenize(vocabulary.tokenizer, example.text).offsets, rows[0]["labels"]
             spans = [Span(offsets[a][0], offsets[b - 1][1], label) for a, b, label in token_spans(path[1:-1], tags)]
-            assert (tuple(spans), path[0], path[-1]) == (example.spans, 0, 0)
+            assert (spans, path[0], path[-1]) == ([span for span in example.spans if span.label != ANY_LABEL], 0, 0)
             checked += len(spans)
     assert checked > 200
 

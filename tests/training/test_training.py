@@ -127,7 +127,7 @@ def test_a_run_that_does_not_improve_stops_early(flags, tmp_path):
 @pytest.mark.parametrize(
     ("extra", "cause"),
     [
-        (["--tokens", 0], "tokens must be from 1"),
+        (["--tokens", -1], "tokens must be from 0"),
         (["--set", "colour=red"], "colour"),
         (["--resume"], "no unfinished run"),
         (["--data", "absent.jsonl"], "absent.jsonl"),

@@ -56,7 +56,7 @@ def with_exits(encoder: bytes, model: PiiCrfModel, exits: Sequence[Exit]) -> byt
     nodes, _ = split_at(graph.node, OUTPUT)
     set_nodes(graph, nodes)
     rename(graph, {OUTPUT: (result := "whole_model")})
-    nothing = np.float32([0] + [_UNLIKELY] * (len(model.tags) - 1))
+    nothing = np.array([0] + [_UNLIKELY] * (len(model.tags) - 1), np.float32)
     add_constants(graph, {"nothing": nothing, "one_tag": np.ones(1, np.int64)})
 
     nodes, heads = list(graph.node), dict(zip(model.config.exit_layers, model.exit_heads, strict=True))

@@ -122,7 +122,7 @@ def as_shown(dice: Dice, path: str, lines: list[Segments]) -> Segments:
 @cache
 def _files(split: str) -> dict[Kind, list[list[str]]]:
     """For each kind, the files of each library that has some, so that a large library does not drown the others."""
-    files: dict[Kind, list[list[Path]]] = defaultdict(list)
+    files: dict[Kind, list[list[str]]] = defaultdict(list)
     for root, paths in _libraries().items():
         own = [root + path for path in paths if split_of(path) == split]
         for kind in _KINDS:

@@ -61,7 +61,8 @@ def _statements(text: str) -> Iterator[Table]:
         if statement["create"]:
             items = [item for item in items if not _CONSTRAINT.match(text, item.start, item.end)]
         columns = (_COLUMN.match(text, item.start, item.end) for item in items)
-        names = [(table, (column[1] or column[2]) if column else "") for column in columns] or created.get(table, [])
+        names: list[tuple[str, ...]] = [(table, (column[1] or column[2]) if column else "") for column in columns]
+        names = names or created.get(table, [])
         if statement["create"]:
             created[table] = names
         elif statement["insert"] and names and (values := _VALUES.match(text, position)):
