@@ -13,6 +13,9 @@ import tldextract
 from presidio_analyzer import AnalyzerEngine
 from presidio_analyzer.nlp_engine import NlpEngineProvider
 
+# Presidio's own map lacks the labels of spaCy's Korean models.
+KOREAN_LABELS = {"PS": "PERSON", "LC": "LOCATION", "OG": "ORGANIZATION", "DT": "DATE_TIME", "TI": "DATE_TIME"}
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -24,6 +27,7 @@ def main() -> None:
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)  # its own list, not a download
     language, provider = arguments.spacy_model.partition("_")[0], NlpEngineProvider()
     provider.nlp_configuration["models"] = [{"lang_code": language, "model_name": arguments.spacy_model}]
+    provider.nlp_configuration["ner_model_configuration"]["model_to_presidio_entity_mapping"] |= KOREAN_LABELS
     analyzer = AnalyzerEngine(nlp_engine=provider.create_engine(), supported_languages=[language])
     for line in sys.stdin:
         results = analyzer.analyze(json.loads(line)["text"], language, score_threshold=arguments.threshold)
