@@ -140,8 +140,9 @@ def _train(settings: Settings, arguments: TrainingArguments, run: Run, out: Path
         if writes and not resume:
             run.begin(settings)
         if writes and not run.data.is_dir():
-            say(prepare_data(settings, start.vocabulary, start.types, run.data, partial(_passages, settings)))
-    data = load_data(run.data)
+            passages = partial(_passages, settings)
+            say(prepare_data(settings, start.vocabulary, start.types, run.data, passages, start.unpruned))
+    data = load_data(run.data, start.vocabulary)
 
     transformers.set_seed(settings.seed)
     model = build_model(start, data.types, settings)

@@ -31,7 +31,7 @@ _LAYOUTS = {
         ("config.json", "model.safetensors", "tokenizer.json", "settings.toml", "validation.jsonl"),
     ),
     "normalizer.json": _Layout(("format_version", "settings", "characters", "lexicon"), ("model.safetensors",)),
-    "types.json": _Layout((), ("train.arrow", "validation.arrow", "validation.jsonl", "plan.npz")),
+    "types.json": _Layout((), ("train.arrow", "validation.arrow", "validation.jsonl", "plan.npz", "tokenizer.json")),
 }
 # A bundle's model card has a name that users give their own notes, so the manifest records its hash.
 CARD, CARD_HASH = "README.md", "card_sha256"

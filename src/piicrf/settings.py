@@ -34,7 +34,7 @@ class Settings:
     normalizer: str = setting("", "a trained normaliser that speaks the values in transcripts, in place of rules")
     corpora: str = setting("data/corpora", "the folder that `make corpora` fills, used if it is there; '' uses none")
     tokens: int = setting(0, "length of the run, in tokens; 0 is --base-tokens, or more for corpora and large data")
-    base_tokens: int = setting(2_300_000, "length of a run on generated text alone", 1)
+    base_tokens: int = setting(3_750_000, "length of a run on generated text alone", 1)
     epochs: float = setting(10.0, "the most passes over any one source", 0.001)
     batch_tokens: int = setting(768, "tokens in a batch, padding included", 1)
     validation_texts: int = setting(1200, "the most texts generated, or held out of a source, for validation", 1)

@@ -63,7 +63,7 @@ def test_a_run_uses_the_corpora_of_its_languages_and_says_so(mirror, tmp_path, c
     assert "corpus letters: 787 tokens" in prepare_data(settings, vocabulary, [], folder)
     assert (folder / "validation.jsonl").stat().st_mode & 0o077 == 0
 
-    (folder / checkpoint.RECORD).write_text(json.dumps({"format_version": 1, **load_data(folder).notes}))
+    (folder / checkpoint.RECORD).write_text(json.dumps({"format_version": 1, **load_data(folder, vocabulary).notes}))
     assert (texts := real_texts(folder)) and all(example.text.startswith("Letter") for example in texts)
 
 

@@ -11,7 +11,9 @@ from tokenizers import Tokenizer, models
 from piicrf import Detector, PiicrfError
 from piicrf.cli import main
 from piicrf.text.tokens import load_tokenizer, tokenize
+from piicrf.training.data import load_data, prepare_data
 from piicrf.training.pretrained import load_starting_point
+from piicrf.training.pruning import prune
 from piicrf.training.tokenizer_rules import with_our_rules
 
 SIZE = 1400
@@ -64,6 +66,22 @@ def test_pruning_keeps_every_character_and_each_piece_s_embedding(encoder):
     assert torch.equal(new_table[list(new.values())], old_table[[old[piece] for piece in new]])
     assert "▁the" in new and pruned.vocabulary.special_tokens.sep == new["</s>"]
     assert pruned.vocabulary.tokenizer.id_to_token(new["<mask>"]) == "<mask>"
+
+
+def test_pruning_keeps_a_rare_piece_that_the_samples_use(encoder):
+    whole = load_starting_point(plain_settings(encoder=encoder)).vocabulary
+    plain = prune(whole, SIZE, [])[0].tokenizer.get_vocab()
+    lost = (piece for piece, _ in json.loads(whole.tokenizer_json)["model"]["vocab"] if piece not in plain)
+    piece = next(piece for piece in lost if piece in whole.tokenizer.encode(piece.lstrip("▁")).tokens)
+    assert piece in prune(whole, SIZE, [piece.lstrip("▁")])[0].tokenizer.get_vocab()
+
+
+def test_data_of_another_vocabulary_is_not_resumed(encoder, tmp_path):
+    settings = plain_settings(encoder=encoder, tokens=500, validation_texts=5)
+    whole = load_starting_point(settings).vocabulary
+    prepare_data(settings, whole, [], tmp_path / "data")
+    with pytest.raises(PiicrfError, match="vocabulary has changed"):
+        load_data(tmp_path / "data", prune(whole, SIZE, [])[0])
 
 
 def test_a_vocabulary_that_cannot_be_pruned_gets_a_message(encoder, encoders):

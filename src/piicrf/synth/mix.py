@@ -28,7 +28,7 @@ SHARES: dict[str, float] = {
     "listing": 7,
     "conversation": 1.5,
     "mixed": 7,
-    "library_code": 24,
+    "library_code": 32,
     "library_prose": 5,
     "sampled_prose": 34,
     "other_language": 8,

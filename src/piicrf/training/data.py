@@ -109,6 +109,7 @@ def prepare_data(
     known_types: Sequence[str],
     folder: Path,
     passages: Callable[[int], Sequence[Example]] = lambda count: (),
+    unpruned: Vocabulary | None = None,
 ) -> str:
     """Check, label and mix the data into `folder`. Returns a summary for the user.
 
@@ -153,9 +154,10 @@ def prepare_data(
         needs_english = "en" in (settings.languages or ["en"]) and all(corpus.language != "en" for corpus in corpora)
         count = min(settings.sampled_prose, quotas.generated // _TOKENS_FOR_A_PASSAGE) * needs_english
         examples = _generated(settings, "train", passages(count) if count else ())
-        swaps = WordSwaps(vocabulary, settings.swapped_words, settings.seed)
+        swaps = WordSwaps(vocabulary, settings.swapped_words, settings.seed, unpruned)
         parts = [*own, *public, writer.generated(examples, quotas.generated, swaps)]
         np.savez(draft / "plan.npz", notes=json.dumps(notes), **_plan(writer, parts, labeller.types, settings))
+        (draft / "tokenizer.json").write_text(vocabulary.tokenizer_json, encoding="utf-8")
         (draft / "types.json").write_text(json.dumps(labeller.types))
 
     lines = [report.summary()] if report else []
@@ -212,7 +214,11 @@ def _listed_types(settings: Settings) -> set[str]:
     return {path.stem for path in lists if path.stem.isupper()} - {*CODED_SLOTS, FIGURES}
 
 
-def load_data(folder: Path) -> TrainingData:
+def load_data(folder: Path, vocabulary: Vocabulary) -> TrainingData:
+    used = folder / "tokenizer.json"
+    if not used.is_file() or used.read_text(encoding="utf-8") != vocabulary.tokenizer_json:
+        raise PiicrfError("the vocabulary has changed since this run began, as after an upgrade; give --restart")
+
     def table(name: str) -> datasets.Dataset:
         return datasets.Dataset.from_file(str(folder / name))
 

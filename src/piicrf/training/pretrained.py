@@ -13,6 +13,7 @@ from piicrf.errors import PiicrfError
 from piicrf.model import PiiCrfConfig, PiiCrfModel, max_length
 from piicrf.settings import Settings, hub_options
 from piicrf.spans import OUTSIDE
+from piicrf.synth.data_files import DATA
 from piicrf.text.tokens import SpecialTokens, Vocabulary
 from piicrf.training import checkpoint
 from piicrf.training.adapters import add_adapters
@@ -37,6 +38,7 @@ class StartingPoint:
     trained: PiiCrfModel | None = None
     ner_head: dict[str, torch.Tensor] = field(default_factory=dict)  # a weight row for O and for each class
     forms: Forms | None = None  # if the vocabulary has just been given letter case
+    unpruned: Vocabulary | None = None  # if it has just been pruned
 
     @property
     def types(self) -> list[str]:
@@ -81,11 +83,12 @@ def _load_encoder(name: str) -> StartingPoint:
 
 
 def _pruned(start: StartingPoint, size: int) -> StartingPoint:
-    vocabulary, rows = prune(start.vocabulary, size)
+    patterns = (path.read_text(encoding="utf-8") for path in DATA.glob("*/*.txt"))
+    vocabulary, rows = prune(start.vocabulary, size, patterns)
     table = start.encoder.get_input_embeddings().weight.detach()[rows]
     start.encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(table))
     start.encoder.config.vocab_size = len(rows)
-    return replace(start, vocabulary=vocabulary)
+    return replace(start, vocabulary=vocabulary, unpruned=start.vocabulary)
 
 
 def _ner_class(tag: str) -> str:

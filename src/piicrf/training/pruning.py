@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import astuple, replace
 
 from piicrf.errors import PiicrfError
@@ -12,13 +13,16 @@ from piicrf.training.tokenizer_rules import LINE_MARK, WORD_START
 _SCRIPTS = ("LATIN", "CYRILLIC", "CJK", "HIRAGANA", "KATAKANA", "HANGUL", "ARABIC", "DEVANAGARI")
 # Other scripts are taken to be this much rarer in our traffic than in the encoder's, in natural logarithms.
 OTHER_SCRIPT_PENALTY = 2.0
+# And the pieces of texts like ours this much commoner. Among a hundred languages, even "weather" is rare.
+SAMPLE_BONUS = 2.0
 
 
-def prune(vocabulary: Vocabulary, size: int) -> tuple[Vocabulary, list[int]]:
+def prune(vocabulary: Vocabulary, size: int, samples: Iterable[str]) -> tuple[Vocabulary, list[int]]:
     """The `size` most useful pieces, and each one's old id.
 
     Every single character stays, so whatever could be read still can be. Longer pieces stay by their probability in
-    the tokenizer's own language model, which is their share of the text that the encoder learned from.
+    the tokenizer's own language model, which is their share of the text that the encoder learned from, and sooner if
+    they occur in the `samples`.
     """
     spec = json.loads(vocabulary.tokenizer_json)
     if spec["model"]["type"] != "Unigram":
@@ -32,7 +36,9 @@ def prune(vocabulary: Vocabulary, size: int) -> tuple[Vocabulary, list[int]]:
     ids = {piece: id for id, (piece, _) in enumerate(pieces)}
     line = [ids[LINE_MARK]] if LINE_MARK in ids and WORD_START + LINE_MARK not in ids else []
     split = vocabulary.tokenizer.pre_tokenizer.pre_tokenize_str
-    for id in sorted(set(range(len(pieces))) - set(rows), key=lambda id: (-_usefulness(*pieces[id]), id)):
+    sampled = {id for text in samples for id in vocabulary.tokenizer.encode(text).ids}
+    usefulness = [_usefulness(*piece) + SAMPLE_BONUS * (id in sampled) for id, piece in enumerate(pieces)]
+    for id in sorted(set(range(len(pieces))) - set(rows), key=lambda id: (-usefulness[id], id)):
         if len(rows) + len(line) == size:
             break
         if len(split(pieces[id][0])) == 1:  # a piece that spans two words can never be read
