@@ -23,7 +23,7 @@ def test_a_continued_run_teaches_on_what_the_checkpoint_learned_and_more_gently(
     for name in (None, "default"):
         continued = chosen_settings(start | {"patterns": ["lockers"], "languages": ["de", "en"]}, name)
         assert (continued.patterns, continued.languages) == ([str(old), "lockers"], ["de", "en"])
-        assert continued.row_tokens == 64 and continued.learning_rate <= Settings().learning_rate / 5
+        assert continued.row_tokens == 64 and continued.learning_rate <= 5e-5 < Settings().learning_rate / 2
     old.rmdir()
     with pytest.raises(PiicrfError, match="would forget their types"):
         chosen_settings(start)

@@ -41,7 +41,7 @@ class Settings:
     evaluations: int = setting(3, "how often the run validates and saves", 1)
     patience: int = setting(0, "stop after this many validations without a better F1; 0 never stops early")
     adapter_rank: int = setting(0, "train the encoder's matrices through low-rank adapters; 0 trains them whole")
-    learning_rate: float = setting(2.5e-4, "of the encoder's own weights")
+    learning_rate: float = setting(1.3e-4, "of the encoder's own weights")
     adapter_learning_rate: float = setting(8e-4, "of the adapters")
     head_learning_rate: float = setting(2e-3, "of the heads, and of the added letter case")
     crf_learning_rate: float = setting(1e-2, "of the transitions")

@@ -21,7 +21,7 @@ TEMPERATURES = (0.8, 1.0, 1.25, 1.6, 2.0, 2.5, 3.2)
 OUTSIDE_PENALTIES = (0.0, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 # `balanced` counts a leak as this many times worse than a masked harmless word.
-LEAK_COST = 4.0
+LEAK_COST = 3.0
 # It leaves plain Viterbi only for a gain above this. Validation text is denser in personal data than a prompt,
 # where the penalty that wins a smaller gain costs several points in false alarms.
 MIN_GAIN = 0.005
