@@ -66,7 +66,7 @@ def quantize(checkpoint_folder: Path, out: Path, *, max_loss: float = 0.5, valid
         real = [] if validation else take(real_texts(checkpoint_folder), vocabulary, token_budget(model))
         known = {one.text: one for one in results.scored}
         scored = [(example, known.get(example.text) or tagger.score(example.text)) for example in real or texts[:own]]
-        tuning, at_points = fit_tuning(tagger, scored)
+        tuning, at_points = fit_tuning(tagger, scored, is_real=bool(real or validation))
         for name, counts in at_points.items():
             point = tuning.operating_points[name]
             say(

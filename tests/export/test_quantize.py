@@ -250,11 +250,12 @@ def test_a_bundle_that_holds_the_validation_file_is_refused(checkpoint_folder, f
 
 
 @pytest.mark.slow
-def test_tuning_finds_what_the_whole_grid_would(bundle, checkpoint_folder):
+@pytest.mark.parametrize(("is_real", "leak_cost"), [(True, tuning.LEAK_COST), (False, 1)])
+def test_tuning_finds_what_the_whole_grid_would(bundle, checkpoint_folder, is_real, leak_cost):
     tagger = open_tagger(bundle)
     source = Source.parse(f"{checkpoint_folder}/validation.jsonl,map=none")
     validation = [(example, tagger.score(example.text)) for example in read_examples(source)]
-    fitted, at_points = tuning.fit_tuning(tagger, validation)
+    fitted, at_points = tuning.fit_tuning(tagger, validation, is_real=is_real)
     taggers = {value: replace(tagger, tuning=replace(fitted, temperature=value)) for value in tuning.TEMPERATURES}
     assert fitted.temperature == min(taggers, key=lambda value: tuning._log_loss(taggers[value], validation))
     grid = {}
@@ -263,7 +264,7 @@ def test_tuning_finds_what_the_whole_grid_would(bundle, checkpoint_folder):
         for threshold in tuning.THRESHOLDS:
             counts = (count(example, select(example.text, all, Selection(), threshold)) for example, all in found)
             grid[OperatingPoint(penalty, threshold)] = sum(counts, Counts())
-    assert fitted.operating_points == choose_operating_points(grid)
+    assert fitted.operating_points == choose_operating_points(grid, leak_cost)
     assert at_points == {name: grid[point] for name, point in fitted.operating_points.items()}
 
 
@@ -285,6 +286,8 @@ def test_balanced_leans_to_coverage_and_strict_buys_more_with_a_bounded_loss_of_
     def counts(covered, wrong_words):
         return Counts(gold=100, covered=covered, right_words=100, wrong_words=wrong_words)
 
-    figures = {0: (92, 1), 1: (96, 9), 2: (98, 30), 6: (100, 90)}  # plain F1 would choose 0
+    figures = {0: (92, 1), 1: (96, 9), 2: (98, 30), 6: (100, 90)}
     results = {OperatingPoint(penalty): counts(*pair) for penalty, pair in figures.items()}
-    assert choose_operating_points(results) == {"balanced": OperatingPoint(1), "strict": OperatingPoint(2)}
+    points = choose_operating_points(results, tuning.LEAK_COST)
+    assert points == {"balanced": OperatingPoint(1), "strict": OperatingPoint(2)}
+    assert choose_operating_points(results, 1)["balanced"] == OperatingPoint(0)

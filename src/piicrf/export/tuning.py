@@ -20,7 +20,8 @@ from piicrf.training import checkpoint
 TEMPERATURES = (0.8, 1.0, 1.25, 1.6, 2.0, 2.5, 3.2)
 OUTSIDE_PENALTIES = (0.0, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
-# `balanced` counts a leak as this many times worse than a masked harmless word.
+# On real text, `balanced` counts a leak as this many times worse than a masked harmless word. On generated text it
+# counts both the same, because that text hides the false alarms that a penalty raises in real prose.
 LEAK_COST = 3.0
 # It leaves plain Viterbi only for a gain above this. Validation text is denser in personal data than a prompt,
 # where the penalty that wins a smaller gain costs several points in false alarms.
@@ -41,7 +42,7 @@ def real_texts(folder: Path) -> list[Example]:
     return texts if sum(not span.optional for text in texts for span in text.spans) >= FEWEST_REAL_SPANS else []
 
 
-def fit_tuning(tagger: Tagger, validation: Validation) -> tuple[Tuning, dict[str, Counts]]:
+def fit_tuning(tagger: Tagger, validation: Validation, *, is_real: bool) -> tuple[Tuning, dict[str, Counts]]:
     """Also returns how each operating point does."""
     tuning = replace(tagger.tuning, temperature=_best_temperature(tagger, validation))
     tagger = replace(tagger, tuning=tuning)
@@ -54,7 +55,7 @@ def fit_tuning(tagger: Tagger, validation: Validation) -> tuple[Tuning, dict[str
                     counted[kept] = count(example, select(example.text, kept, Selection(), threshold))
                 counts[OperatingPoint(penalty, threshold)].append(counted[kept])
     results = {point: sum(texts, Counts()) for point, texts in counts.items()}
-    points = choose_operating_points(results)
+    points = choose_operating_points(results, LEAK_COST if is_real else 1)
     return replace(tuning, operating_points=points), {name: results[point] for name, point in points.items()}
 
 
@@ -77,10 +78,10 @@ def _best_temperature(tagger: Tagger, validation: Validation) -> float:
     return next((value for value, warmer in pairwise(TEMPERATURES) if loss(value) <= loss(warmer)), TEMPERATURES[-1])
 
 
-def choose_operating_points(results: dict[OperatingPoint, Counts]) -> dict[str, OperatingPoint]:
+def choose_operating_points(results: dict[OperatingPoint, Counts], leak_cost: float) -> dict[str, OperatingPoint]:
     """`results` run from the plainest point to the most altered."""
-    best = max(map(_merit, results.values()))
-    balanced = next(point for point, counts in results.items() if _merit(counts) >= best - MIN_GAIN)
+    merits = {point: _merit(counts, leak_cost) for point, counts in results.items()}
+    balanced = next(point for point, merit in merits.items() if merit >= max(merits.values()) - MIN_GAIN)
     floor = results[balanced].word_precision - STRICT_PRECISION_COST
     affordable = [point for point, counts in results.items() if counts.word_precision >= floor]
     # Real text is harder than validation text, so of equals the larger penalty wins.
@@ -88,10 +89,10 @@ def choose_operating_points(results: dict[OperatingPoint, Counts]) -> dict[str, 
     return {"balanced": balanced, "strict": strict}
 
 
-def _merit(counts: Counts) -> float:
+def _merit(counts: Counts, leak_cost: float) -> float:
     """The harmonic mean of coverage and word precision, weighted by what each fault costs."""
     coverage, precision = counts.coverage, counts.word_precision
-    return (1 + LEAK_COST) * coverage * precision / (LEAK_COST * precision + coverage or 1)
+    return (1 + leak_cost) * coverage * precision / (leak_cost * precision + coverage or 1)
 
 
 def _log_loss(tagger: Tagger, validation: Validation) -> float:
