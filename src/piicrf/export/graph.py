@@ -58,10 +58,14 @@ class _Int8Embedding(nn.Module):
         super().__init__()
         scales = weight.detach().abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
         self.register_buffer("scales", scales)
-        self.register_buffer("codes", (weight.detach() / scales).round().to(torch.int8))
+        # In halves, because loading holds a graph's largest tensor twice, which sets the peak of memory.
+        left, right = (weight.detach() / scales).round().to(torch.int8).tensor_split(2, dim=1)
+        self.register_buffer("left", left.contiguous())
+        self.register_buffer("right", right.contiguous())
 
     def forward(self, ids: Tensor) -> Tensor:
-        return nn.functional.embedding(ids, self.codes).float() * nn.functional.embedding(ids, self.scales)
+        codes = torch.cat([nn.functional.embedding(ids, half) for half in (self.left, self.right)], dim=-1)
+        return codes.float() * nn.functional.embedding(ids, self.scales)
 
 
 class _SharedRowEmbedding(nn.Module):
