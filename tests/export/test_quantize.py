@@ -286,7 +286,7 @@ def test_balanced_leans_to_coverage_and_strict_buys_more_with_a_bounded_loss_of_
     def counts(covered, wrong_words):
         return Counts(gold=100, covered=covered, right_words=100, wrong_words=wrong_words)
 
-    figures = {0: (92, 1), 1: (96, 9), 2: (98, 30), 6: (100, 90)}
+    figures = {0: (90, 1), 1: (96, 9), 2: (98, 30), 6: (100, 90)}
     results = {OperatingPoint(penalty): counts(*pair) for penalty, pair in figures.items()}
     points = choose_operating_points(results, tuning.LEAK_COST)
     assert points == {"balanced": OperatingPoint(1), "strict": OperatingPoint(2)}

@@ -36,6 +36,11 @@ def fit_exits(layers: Sequence[int], peaks: Sequence[np.ndarray]) -> list[Exit]:
     return [Exit(layer, round(float(min(at, highest)), 2)) for layer, at in zip(layers, thresholds, strict=True)]
 
 
+def left_early(emissions: np.ndarray) -> np.ndarray:
+    """For each token, whether an exit gave its scores."""
+    return np.asarray((emissions[:, 1:] == _UNLIKELY).all(axis=1))
+
+
 class _Peak(nn.Module):
     def __init__(self, head: nn.Module) -> None:
         super().__init__()

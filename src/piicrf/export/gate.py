@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from piicrf.crf.decoding import Scores
 from piicrf.evaluation.metrics import Counts, count
+from piicrf.export.exits import left_early
 from piicrf.export.tuning import OUTSIDE_PENALTIES
 from piicrf.spans import Entity, Example
 from piicrf.tagger import Scored, Tagger
@@ -107,9 +108,10 @@ def divergence(reference: Scores, candidate: Scores) -> float:
     """The squared distance between the roots of the tags' probabilities (Hellinger's), summed over tokens.
 
     While it is small, it is about half the Kullback-Leibler divergence, and near the number of decisions that a
-    calibrated model would newly get wrong. A token adds at most 2.
+    calibrated model would newly get wrong. A token adds at most 2. One that left early adds nothing, or enough
+    harmless text would fail any exit; the losses judge those.
     """
-    return float(np.square(_roots(reference) - _roots(candidate)).sum())
+    return float(np.square(_roots(reference) - _roots(candidate))[~left_early(candidate)].sum())
 
 
 def _roots(emissions: Scores) -> NDArray[np.float64]:

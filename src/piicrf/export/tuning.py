@@ -23,9 +23,9 @@ THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 # On real text, `balanced` counts a leak as this many times worse than a masked harmless word. On generated text it
 # counts both the same, because that text hides the false alarms that a penalty raises in real prose.
 LEAK_COST = 3.0
-# It leaves plain Viterbi only for a gain above this. Validation text is denser in personal data than a prompt,
+# It takes the plainest point within this of the best. Validation text is denser in personal data than a prompt,
 # where the penalty that wins a smaller gain costs several points in false alarms.
-MIN_GAIN = 0.005
+MIN_GAIN = 0.015
 # Fewer spans of real text than this say too little, and generated text then helps.
 FEWEST_REAL_SPANS = 100
 # The word precision that `strict` may give up for coverage.
