@@ -7,16 +7,14 @@ import torch
 from tiny import SIZES
 
 from piicrf.bundle.runtime import OnnxModel
-from piicrf.export.exits import HIGHEST_CHANCE, Exit, fit_exits, with_exits
-from piicrf.export.graph import export_fp32
+from piicrf.export.exits import HIGHEST_CHANCE, Exit, fit_exits, left_early, with_exits
+from piicrf.export.gate import divergence
+from piicrf.export.graph import export_fp32, export_int8
+from piicrf.export.windows import for_any_input
 from piicrf.model import ExitHead, PiiCrfConfig, PiiCrfModel
 from piicrf.quantize import quantize
 from piicrf.tagger import open_tagger
 from piicrf.training import checkpoint
-
-
-def left_early(emissions):
-    return (emissions == emissions[0]).all() and emissions[0].argmax() == 0
 
 
 @pytest.mark.parametrize("family", SIZES)
@@ -40,9 +38,21 @@ def test_a_window_leaves_if_either_head_is_below_its_threshold_and_is_otherwise_
     assert len({tuple(row) for row in peaks < thresholds}) == 4
     for ids, leaves in zip(windows, (peaks < thresholds).any(axis=1), strict=True):
         emissions = run(ids[0].tolist())
-        assert emissions.shape == (ids.numel(), 53) and left_early(emissions) == leaves
-        if not leaves:
+        assert emissions.shape == (ids.numel(), 53) and (left_early(emissions) == leaves).all()
+        if leaves:
+            assert not emissions.argmax(axis=1).any() and divergence(np.zeros_like(emissions), emissions) == 0
+        else:
             np.testing.assert_allclose(emissions, model(ids, torch.ones_like(ids)).emissions[0], atol=1e-3)
+
+
+def test_the_scores_behind_exits_have_the_same_bits_on_any_number_of_threads(bundle):
+    torch.manual_seed(0)
+    sizes = SIZES["bert"] | {"hidden_size": 384, "num_hidden_layers": 3}  # a narrow product stays on one thread
+    model = PiiCrfModel(PiiCrfConfig({"model_type": "bert", "vocab_size": 20, **sizes}, exit_layers=[1, 2])).eval()
+    ids = torch.randint(20, (40,)).tolist()
+    encoder = with_exits(export_int8(model, [ids]), model, [Exit(1, -99), Exit(2, -99)])
+    graph = for_any_input(encoder, open_tagger(bundle))
+    np.testing.assert_array_equal(OnnxModel(graph, threads=1)(ids), OnnxModel(graph, threads=2)(ids))
 
 
 def test_a_threshold_keeps_nearly_every_value_and_is_never_bold():
@@ -72,7 +82,7 @@ def bundle_with_head(checkpoint_folder, tmp_path):
 def test_a_head_that_sees_nothing_gets_a_threshold_that_lets_nothing_leave(bundle_with_head):
     exits, folder = bundle_with_head(-9)
     assert exits == [{"layer": 1, "threshold": -9}]
-    assert not left_early(open_tagger(folder).score("Nothing is here.").emissions)
+    assert not left_early(open_tagger(folder).score("Nothing is here.").emissions).any()
 
 
 @pytest.mark.slow

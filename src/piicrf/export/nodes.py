@@ -57,3 +57,23 @@ def set_nodes(graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto]) -> None:
     for position in reversed(range(len(graph.initializer))):
         if graph.initializer[position].name not in read:
             del graph.initializer[position]
+
+
+def move_float_weights_inward(graph: onnx.GraphProto) -> None:
+    """Give each weight of a float product to the innermost graph that holds all its readers.
+
+    ONNX Runtime packs a weight ahead of time only for readers at most one graph further in. Unpacked, a float product's
+    last bits depend on the number of threads. The INT8 weights stay: moving them gains 13% in speed, but the runtime
+    then holds them several times over.
+    """
+    bodies = [attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")]
+    read_inside = [{name for node in every_node(body.node) for name in node.input} for body in bodies]
+    movable = {node.input[1] for node in every_node(graph.node) if node.op_type == "MatMul"}
+    movable -= {name for node in graph.node for name in node.input}
+    for position in reversed(range(len(graph.initializer))):
+        name = graph.initializer[position].name
+        readers = [body for body, names in zip(bodies, read_inside, strict=True) if name in names]
+        if name in movable and len(readers) == 1:
+            readers[0].initializer.append(graph.initializer.pop(position))
+    for body in bodies:
+        move_float_weights_inward(body)

@@ -22,7 +22,7 @@ import onnx
 from piicrf.bundle.runtime import INPUTS, OUTPUT
 from piicrf.evaluation.metrics import Counts
 from piicrf.export import kiji_decoding
-from piicrf.export.nodes import add_constants, parse_nodes, rename, set_nodes, subgraph
+from piicrf.export.nodes import add_constants, move_float_weights_inward, parse_nodes, rename, set_nodes, subgraph
 from piicrf.tagger import Tagger
 
 SIZES = (256, 128, 64)
@@ -146,4 +146,5 @@ def for_any_input(encoder: bytes, tagger: Tagger) -> bytes:
         else_branch=subgraph(parse_nodes(_STITCH + kiji_decoding.NODES), "decided"),
     )
     set_nodes(graph, [*parse_nodes(_CUT), each_window, answer])
+    move_float_weights_inward(graph)
     return model.SerializeToString()  # type: ignore[no-any-return]
