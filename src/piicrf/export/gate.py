@@ -1,4 +1,4 @@
-"""Whether a graph may stand in for its checkpoint. docs/bundle.md gives the reasons for the tests."""
+"""Whether a graph may stand in for its checkpoint."""
 
 import math
 from collections.abc import Sequence
