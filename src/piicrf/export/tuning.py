@@ -81,7 +81,8 @@ def _best_temperature(tagger: Tagger, validation: Validation) -> float:
 def choose_operating_points(results: dict[OperatingPoint, Counts], leak_cost: float) -> dict[str, OperatingPoint]:
     """`results` run from the plainest point to the most altered."""
     merits = {point: _merit(counts, leak_cost) for point, counts in results.items()}
-    balanced = next(point for point, merit in merits.items() if merit >= max(merits.values()) - MIN_GAIN)
+    best = max(merits.values())
+    balanced = next(point for point, merit in merits.items() if merit >= best - MIN_GAIN)
     floor = results[balanced].word_precision - STRICT_PRECISION_COST
     affordable = [point for point, counts in results.items() if counts.word_precision >= floor]
     # Real text is harder than validation text, so of equals the larger penalty wins.
