@@ -3,6 +3,8 @@
 import copy
 import json
 import math
+import subprocess
+import sys
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -139,3 +141,20 @@ def test_datasets_maps_in_several_processes_and_caches(bundle, tmp_path):
     cached = {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache-*")}
     mapped()
     assert len(cached) == 2 and cached == {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache-*")}
+
+
+def test_a_forked_worker_survives_a_detector_that_its_parent_discarded(bundle):
+    program = """
+import gc, os, signal, sys, time, piicrf
+gc.disable()
+cycle = [piicrf.Detector(sys.argv[1], threads=2)]
+cycle.append(cycle)
+time.sleep(0.5)  # until the runtime's threads wait
+del cycle
+if not os.fork():
+    signal.alarm(10)
+    gc.collect()
+    os._exit(0)
+sys.exit(os.wait()[1] != 0)
+"""
+    subprocess.run([sys.executable, "-c", program, bundle], check=True)

@@ -1,5 +1,6 @@
 """ONNX Runtime: token ids in, emissions out."""
 
+import gc
 import os
 
 import numpy as np
@@ -13,6 +14,9 @@ import onnxruntime  # noqa: E402
 
 INPUTS = ("input_ids", "attention_mask")
 OUTPUT = "pii_logits"
+
+# A forked child that collected one of its parent's sessions would wait forever for threads that it does not have.
+os.register_at_fork(after_in_child=gc.freeze)
 
 
 def open_session(model: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
